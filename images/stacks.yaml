@@ -1,0 +1,368 @@
+# yaml-language-server: $schema=../schema/stacks.schema.json
+# The compatibility matrix. docs/stacks.md explains every key. After a change, run `invoke lock`.
+version: 1
+
+archs: [aarch64, x86_64]
+chips:
+  a2: {tag: 910b, soc: ascend910b1}
+  a3: {tag: a3, soc: ascend910_9391}
+base: quay.io/ascend/cann:{cann}-{chip}-ubuntu22.04-py{python}
+system: [build-essential, ca-certificates, clang-15, cmake, git, libjemalloc2, libnuma-dev, patch, pigz]
+installer: uv==0.13.15
+indexes:
+  pytorch-cpu: https://download.pytorch.org/whl/cpu
+  triton-ascend: https://triton-ascend.osinfra.cn/pypi/simple
+
+exclude:
+  triton: It writes the same import package as triton-ascend, and no mock run compiles a kernel.
+
+mock:
+  python: "3.11"
+  base: docker.io/library/python:3.11-slim-bookworm
+  debian: bookworm
+  always: ["ray[default]", psutil]
+  requires:
+    # verl imports these without declaring them: on a device, vLLM brings them.
+    verl: [cachetools, einops, fastapi, msgspec, pillow, pyzmq, uvicorn]
+  omit: [qwen-vl-utils, torchvision]
+
+layers:
+  cann: {requires: []}
+  torch-npu:
+    requires: [numpy, packaging, psutil, pyyaml, setuptools, wheel]
+  vllm-ascend:
+    requires: [attrs, cmake, googleapis-common-protos, grpcio-tools, jinja2, nanobind, ninja, setuptools-scm]
+  sglang:
+    requires: [attrs, cmake, decorator, ninja, pybind11, setuptools-scm]
+  megatron:
+    requires: [einops, ninja, pybind11, regex, safetensors, scipy, sentencepiece, six, tiktoken]
+  verl:
+    requires: [bytecode, cachetools, einops, math-verify, mathruler, psutil, qwen-vl-utils, "ray[default]"]
+  slime:
+    requires: [accelerate, blobfile, datasets, "httpx[http2]", "mcp[cli]", memray, nvidia-modelopt, omegaconf,
+               pillow, psutil, pylatexenc, qwen-vl-utils, "ray[default]", sglang-router, tensorboard, wandb]
+  vime:
+    requires: [accelerate, blobfile, cloudpickle, datasets, "httpx[http2]", "mcp[cli]", memray, numba,
+               nvidia-modelopt, omegaconf, openai, pillow, psutil, pylatexenc, qwen-vl-utils, "ray[default]",
+               tensorboard, vllm-router, wandb, xxhash, zstandard]
+
+# How each component is obtained, in the order of installation. A row may override any key.
+components:
+  torch: {layer: torch-npu, mock: true, cpu_index: pytorch-cpu}
+  torchvision: {layer: torch-npu, cpu_index: pytorch-cpu}
+  torchaudio: {layer: torch-npu, cpu_index: pytorch-cpu}
+  torch-npu: {layer: torch-npu}
+  triton-ascend: {layer: engine}
+  transformers: {layer: engine}
+  vllm:
+    layer: engine
+    build: [a2, a3]  # The published wheels are CUDA builds.
+    requires_file: requirements/common.txt
+    env: {VLLM_TARGET_DEVICE: empty}
+  vllm-ascend:
+    layer: engine
+    build: [a3]  # The published wheels are A2 builds.
+    needs_cann: true
+    env: {COMPILE_CUSTOM_KERNELS: "1"}
+  sglang:
+    layer: engine
+    git: https://github.com/sgl-project/sglang.git
+    folder: python
+    prepare: [[cp, pyproject_other.toml, pyproject.toml]]
+  sgl-kernel-npu:
+    layer: engine
+    git: https://github.com/sgl-project/sgl-kernel-npu.git
+    requires: []
+    needs_cann: true
+    prepare: [[bash, build.sh, -a, kernels]]
+    wheels: output/sgl_kernel_npu*.whl
+  torch-memory-saver:
+    layer: engine
+    git: https://github.com/sgl-project/sgl-kernel-npu.git
+    requires: []
+    needs_cann: true
+    folder: contrib/torch_memory_saver/python
+  megatron-core:
+    layer: megatron
+    mock: true
+    git: https://github.com/NVIDIA/Megatron-LM.git
+    editable: true  # Only the checkout holds megatron.training.
+    requires: []  # It declares CUDA libraries and test tools as run-time dependencies.
+  mindspeed:
+    layer: megatron
+    git: https://gitcode.com/Ascend/MindSpeed.git
+    editable: true  # It compiles operators from its own sources at run time.
+    requires: []
+  mbridge: {layer: megatron, mock: true, requires: []}
+  megatron-bridge: {layer: megatron, path: src, requires: []}  # Its dependencies are CUDA-only.
+  transferqueue: {layer: trainer, mock: true}
+  verl: {layer: trainer, mock: true}
+  slime: {layer: trainer, git: https://github.com/THUDM/slime.git, editable: true, requires: []}
+  vime: {layer: trainer, git: https://github.com/vllm-project/vime.git, editable: true, requires: []}
+
+# Held in every row, unless the row pins the same name.
+pins:
+  numpy: {version: 1.26.0, reason: "CANN's Python code needs numpy 1, and MindSpeed declares at most 1.26.0."}
+  pyarrow: {version: 22.0.0, reason: The newest releases refuse to import under numpy 1.}
+  pandas: {version: 2.3.3, reason: The trainers' releases predate pandas 3.}
+  ray: {version: 2.61.0, reason: "The release on which Cairn's start-up, isolation and clean-up are tested."}
+  setuptools: {version: 80.10.2, reason: "vLLM builds only with a release below 81, and verl imports pkg_resources."}
+  nanobind: {version: 2.9.2, reason: arctic-inference builds with exactly this release.}
+
+defects:
+  megatron-resume:
+    when: {backend: megatron}
+    message: Megatron 0.12.1 saves checkpoints under torch 2.9.0 but cannot load them, so a run cannot resume.
+    fix: Use --cann 9.1.0, whose Megatron is newer, or --cann 8.5.0, whose torch is older.
+  mbridge-fp8:
+    when: {backend: megatron, model: "*deepseek-[vr]*"}
+    message: mbridge 0.15.1 unpacks DeepSeek's FP8 weights on the device "cuda", which an NPU host lacks.
+    fix: Convert the weights to BF16 first.
+
+stacks:
+  - trainer: verl
+    cann: 8.2.RC1
+    python: "3.11"
+    evidence: published
+    source: verl v0.6.1, docker/ascend/Dockerfile.ascend_8.2.rc1_a2
+    build_only: true
+    components:
+      torch: 2.5.1
+      torchvision: 0.20.1
+      torchaudio: 2.5.1
+      torch-npu: 2.5.1.post1
+      transformers: 4.52.4
+      vllm: 0.9.1
+      vllm-ascend: 0.9.1
+      megatron-core: &megatron-12
+        {version: 0.12.1, ref: core_v0.12.1, commit: a845aa7e12b3a117e24c2352b9e3e60bad2e3a17, release: 0.12.1}
+      mindspeed: &mindspeed-early {version: 0.12.1, commit: f2b0977ec85f0ce3906e34df1e1aafed7b22cafd}
+      mbridge: 0.15.1
+      verl: 0.6.1
+    pins:
+      ray: {version: 2.46.0, reason: verl 0.6.1 pins it for NPUs.}
+      peft: {version: 0.17.1, reason: Later releases need a newer transformers.}
+    defects: [mbridge-fp8]
+
+  - trainer: verl
+    cann: 8.3.RC1
+    python: "3.11"
+    evidence: published
+    source: verl v0.7.0, docker/ascend/Dockerfile.ascend_8.3.rc1_a2
+    driver: 25.3.RC1
+    components:
+      torch: 2.7.1
+      torchvision: 0.22.1
+      torchaudio: 2.7.1
+      torch-npu: 2.7.1
+      triton-ascend: 3.2.0rc4
+      transformers: 4.57.6
+      vllm: 0.11.0
+      vllm-ascend: 0.11.0rc1
+      megatron-core: *megatron-12
+      mindspeed: *mindspeed-early
+      mbridge: 0.15.1
+      verl: 0.7.0
+    defects: [mbridge-fp8]
+
+  - trainer: verl
+    cann: 8.5.0
+    python: "3.11"
+    evidence: published
+    source: verl v0.7.1, docker/ascend/Dockerfile.ascend_8.5.0_a2
+    driver: "25.5"
+    components:
+      torch: 2.8.0
+      torchvision: 0.23.0
+      torchaudio: 2.8.0
+      torch-npu: 2.8.0.post2
+      triton-ascend: 3.2.0
+      transformers: 4.57.6
+      vllm: 0.13.0
+      vllm-ascend: 0.13.0
+      megatron-core: *megatron-12
+      mindspeed: &mindspeed-12
+        {version: 0.12.1, ref: 2.3.0_core_r0.12.1, commit: 674226a15a8214cc0c78f986b0b89fbe6b879ba1}
+      mbridge: 0.15.1
+      verl: 0.7.1
+    defects: [mbridge-fp8]
+
+  - trainer: verl
+    cann: 8.5.1
+    python: "3.11"
+    evidence: inferred
+    source: vllm-ascend v0.18.0's image, with verl 0.8.0 and its transformers from the 9.0.0 row
+    driver: "25.5"
+    components:
+      torch: 2.9.0
+      torchvision: 0.24.0
+      torchaudio: 2.9.0
+      torch-npu: 2.9.0
+      triton-ascend: 3.2.0
+      transformers: 5.3.0
+      vllm: 0.18.0
+      vllm-ascend: 0.18.0
+      megatron-core: *megatron-12
+      mindspeed: *mindspeed-12
+      mbridge: 0.15.1
+      transferqueue: 0.1.7
+      verl: 0.8.0
+    overrides:
+      transformers: &transformers-5
+        reason: vLLM 0.18.0 asks for a release below 5, under which verl 0.8.0 skips its NPU operators.
+      opencv-python-headless: &opencv
+        version: 4.11.0.86
+        reason: vLLM asks for a release that needs numpy 2.
+    defects: [megatron-resume, mbridge-fp8]
+
+  - trainer: verl
+    cann: 9.0.0
+    python: "3.11"
+    evidence: published
+    source: verl v0.8.0, docker/ascend/Dockerfile.ascend_9.0.0_a2
+    driver: 26.0.rc1
+    components:
+      torch: 2.9.0
+      torchvision: 0.24.0
+      torchaudio: 2.9.0
+      torch-npu: 2.9.0.post2
+      triton-ascend: &triton-vendor {version: 3.2.1, index: triton-ascend, requires: [attrs, decorator, pybind11, scipy]}
+      transformers: 5.3.0
+      vllm: 0.18.0
+      vllm-ascend:
+        version: 0.18.0
+        git: https://github.com/vllm-project/vllm-ascend.git
+        ref: releases/v0.18.0
+        commit: 35b0fdf7d57aee5bd93793e03506ae2d85959595
+        release: 0.18.0
+      megatron-core: *megatron-12
+      mindspeed: *mindspeed-12
+      mbridge: 0.15.1
+      transferqueue: 0.1.7
+      verl: 0.8.0
+    overrides:
+      transformers: *transformers-5
+      opencv-python-headless: *opencv
+      torch-npu: {reason: "vllm-ascend's branch has moved on from the 0.18.0 release, whose metadata is all that the index has."}
+      numpy: &numpy-triton
+        version: 1.26.4
+        reason: triton-ascend pins it, against MindSpeed's cap of 1.26.0.
+    defects: [megatron-resume, mbridge-fp8]
+
+  - trainer: verl
+    cann: 9.1.0
+    python: "3.12"
+    evidence: published
+    source: verl v0.9.0, docker/ascend/Dockerfile.ascend_9.1.0_a2
+    driver: 26.0.rc1
+    components:
+      torch: 2.10.0
+      torchvision: 0.25.0
+      torchaudio: 2.10.0
+      torch-npu: 2.10.0.post4
+      triton-ascend: {version: 3.2.2, index: triton-ascend, requires: [attrs, decorator, pybind11, scipy]}
+      transformers: 5.5.4  # Upstream names three; only this one meets every declared range.
+      vllm: 0.23.0
+      vllm-ascend: 0.23.0
+      megatron-core: {version: 0.16.2, ref: core_r0.16.0, commit: ddc0d6774783b032ddceacc5714e653651daecb9, release: 0.16.1}
+      mindspeed: {version: 0.16.0, ref: core_r0.16.0, commit: e4772499f7eb9fa9a68919dd1eaddef00e915b2d}
+      mbridge: 0.15.1
+      transferqueue: 0.1.8
+      verl: 0.9.0
+    overrides:
+      opencv-python-headless: *opencv
+      numpy:
+        version: 1.26.4
+        reason: triton-ascend pins it, and verl's own image ends on numpy 1 although verl 0.9.0 declares numpy 2.
+    defects: [mbridge-fp8]
+
+  - trainer: slime
+    cann: 8.5.0
+    python: "3.11"
+    evidence: published
+    published_for: {chips: [a3], archs: [aarch64]}
+    source: slime's guide, docker/npu_patch/README.md
+    driver: 25.3.RC1
+    patches_from: {git: https://github.com/THUDM/slime.git, commit: d38dc29c9d72c88d221e12c320fc6aa41982e5a2}
+    components:
+      torch: 2.8.0
+      torchvision: 0.23.0
+      torchaudio: 2.8.0
+      torch-npu: 2.8.0
+      triton-ascend: 3.2.0
+      transformers: 4.57.1
+      sglang:
+        version: 0.5.7
+        commit: dce8b0606c06d3a191a24c7b8cbe8e238ab316c9
+        patches:
+          - {path: docker/patch/v0.5.7/sglang.patch, commit: 2418a7844abe4d490a1676dcf88fc3401adab362}
+          - {path: docker/npu_patch/sglang.patch}
+        requires: [aiohttp, anthropic, blobfile, build, compressed-tensors, datasets, einops, fastapi, gguf, grpcio,
+                   grpcio-health-checking, grpcio-reflection, grpcio-tools, hf-transfer, interegular, ipython,
+                   "llguidance<0.8", modelscope, msgspec, openai==2.6.1, openai-harmony==0.0.4, orjson,
+                   outlines==0.1.11, partial-json-parser, pillow, prometheus-client, py-spy, pybase64, pydantic,
+                   python-multipart, pyzmq, requests, scipy, sentencepiece, setproctitle, soundfile==0.13.1, tiktoken,
+                   timm==1.0.16, torchao==0.9.0, tqdm, uvicorn, uvloop, xgrammar==0.1.27]
+      sgl-kernel-npu: {version: 2026.2.1, ref: 2026.02.01}
+      torch-memory-saver: {version: 0.0.8, ref: 2026.02.01}
+      megatron-core:
+        version: 0.16.0rc0
+        commit: 3714d81d418c9f1bca4594fc35f9e8289f652862
+        patches:
+          - {path: docker/patch/v0.5.7/megatron.patch, commit: 2418a7844abe4d490a1676dcf88fc3401adab362}
+          - {path: docker/npu_patch/megatron.patch}
+      mindspeed: &mindspeed-14
+        version: 0.14.1
+        commit: fc63de5c48426dd019c3b3f39e65f5bdf56e4086
+        patches: [{path: docker/npu_patch/mindspeed.patch}]
+      mbridge: &mbridge-git
+        {version: 0.15.1, git: https://github.com/ISEEKYAN/mbridge.git, commit: 89eb10887887bc74853f89a4de258c0702932a1c}
+      megatron-bridge:
+        version: dev_rl
+        git: https://github.com/fzyzcjy/Megatron-Bridge.git
+        commit: 35b4ebfc486fb15dcc0273ceea804c3606be948a
+        patches: [{path: docker/npu_patch/megatron-bridge.patch}]
+      slime:
+        version: 0.2.2
+        ref: v0.2.2
+        commit: 2418a7844abe4d490a1676dcf88fc3401adab362
+        patches: [{path: docker/npu_patch/slime.patch}]
+
+  - trainer: vime
+    cann: 9.0.0
+    python: "3.12"
+    evidence: published
+    published_for: {chips: [a3], archs: [aarch64]}
+    source: vime 44773c08, docker/Dockerfile.npu
+    driver: 26.0.rc1
+    patches_from: {git: https://github.com/vllm-project/vime.git, commit: 44773c08571d028822790f4aba90ebd5d9f6e790}
+    components:
+      torch: 2.10.0
+      torchvision: 0.25.0
+      torchaudio: 2.10.0
+      torch-npu: 2.10.0
+      triton-ascend: *triton-vendor
+      transformers: 5.5.4
+      vllm:
+        version: 0.22.1
+        patches: [{path: docker/npu_patch/vllm.patch}]
+      vllm-ascend:
+        version: 0.22.1rc1
+        build: [a2, a3]
+        patches: [{path: docker/npu_patch/vllm-ascend.patch}]
+      torch-memory-saver: {version: 0.0.8, ref: 2026.6.0}
+      megatron-core:
+        version: 0.16.0rc0
+        commit: 3714d81d418c9f1bca4594fc35f9e8289f652862
+        patches: [{path: docker/npu_patch/megatron_comm.patch}, {path: docker/npu_patch/megatron.patch}]
+      mindspeed: *mindspeed-14
+      mbridge: *mbridge-git
+      megatron-bridge:
+        version: bridge
+        git: https://github.com/radixark/Megatron-Bridge.git
+        commit: 3fd3768045422d0aa5c97e90a4e6c659aea9acb9
+        patches: [{path: docker/npu_patch/megatron-bridge.patch}]
+      vime: {version: 44773c08, commit: 44773c08571d028822790f4aba90ebd5d9f6e790}
+    overrides:
+      opencv-python-headless: *opencv
+      numpy: *numpy-triton

@@ -1,0 +1,71 @@
+"""From what a user asks for, such as verl on CANN 8.x, to one stack."""
+
+from __future__ import annotations
+
+import platform
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from cairn.findings import InputError, did_you_mean, error
+from cairn.stack.matrix import cann_order, load_matrix, make_stack
+from cairn.stack.model import Stack
+
+_OTHER_NAMES = {"arm64": "aarch64", "amd64": "x86_64", "910b": "a2", "910c": "a3"}
+_LONGEST_REQUEST = 40
+
+
+def host_arch() -> str:
+    machine = platform.machine().lower()
+    return _OTHER_NAMES.get(machine, machine)
+
+
+def all_stacks(chip: str = "a2", arch: str | None = None) -> list[Stack]:
+    """Every row of the matrix, for one chip and one CPU (by default this machine's)."""
+    matrix = load_matrix()
+    chip, arch = _hardware(matrix, chip, arch)
+    return [make_stack(matrix, row, chip, arch) for row in matrix["stacks"]]
+
+
+def resolve_stack(trainer: str, cann: str, chip: str = "a2", arch: str | None = None) -> Stack:
+    """The newest row that has the trainer and whose CANN matches: `8.x`, `8.5` and `8.3.rc1` all do."""
+    matrix = load_matrix()
+    chip, arch = _hardware(matrix, chip, arch)
+    trainer = _one_of("trainer", trainer, (row["trainer"] for row in matrix["stacks"]))
+    rows = sorted(matrix["stacks"], key=lambda row: cann_order(row["cann"]))
+    matching = [row for row in rows if _matches(cann, row["cann"])]
+    if found := [row for row in matching if row["trainer"] == trainer]:
+        return make_stack(matrix, found[-1], chip, arch)
+    offered = [row["cann"] for row in rows if row["trainer"] == trainer]
+    cann = cann[:_LONGEST_REQUEST]
+    fix = f"The nearest for {trainer}: CANN {' or '.join(_neighbours(cann, offered))}."
+    if matching:
+        fix += f" CANN {cann} has {' and '.join(sorted({row['trainer'] for row in matching}))}."
+    raise InputError(
+        error("no-such-stack", f"No stack has {trainer} on CANN {cann}.", fix=f"{fix} `cairn stacks` lists all.")
+    )
+
+
+def _matches(request: str, version: str) -> bool:
+    wanted, parts = request.strip().lower().removeprefix("v").split("."), version.lower().split(".")
+    return len(wanted) <= len(parts) and all(w in ("x", "*", p) for w, p in zip(wanted, parts, strict=False))
+
+
+def _neighbours(request: str, offered: Sequence[str]) -> list[str]:
+    order = cann_order(request)
+    if not order:
+        return list(offered)
+    below = [version for version in offered if cann_order(version) <= order]
+    return [*below[-1:], *offered[len(below) :][:1]]
+
+
+def _hardware(matrix: Mapping[str, Any], chip: str, arch: str | None) -> tuple[str, str]:
+    return _one_of("chip", chip, matrix["chips"]), _one_of("CPU", arch or host_arch(), matrix["archs"])
+
+
+def _one_of(kind: str, given: str, known: Iterable[str]) -> str:
+    names = list(dict.fromkeys(known))
+    name = _OTHER_NAMES.get(given.lower(), given.lower())
+    if name in names:
+        return name
+    fix = f"{did_you_mean(name, names)} The choices are {', '.join(names)}.".strip()
+    raise InputError(error("no-such-stack", f"No stack is for the {kind} {given[:_LONGEST_REQUEST]!r}.", fix=fix))

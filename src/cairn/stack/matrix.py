@@ -1,0 +1,85 @@
+"""Reads stacks.yaml and turns its rows into stacks."""
+
+from __future__ import annotations
+
+import functools
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from cairn import places
+from cairn.stack.model import Component, Defect, Stack
+
+
+def stacks_folder() -> Path:
+    """The folder that holds stacks.yaml and locks/: the shipped one, or the user's own."""
+    chosen = os.environ.get("CAIRN_STACKS")
+    return Path(chosen).expanduser().absolute() if chosen else places.IMAGES
+
+
+def load_matrix() -> Mapping[str, Any]:
+    return _load(stacks_folder() / "stacks.yaml")
+
+
+@functools.cache
+def _load(path: Path) -> Mapping[str, Any]:
+    matrix: Mapping[str, Any] = yaml.load(path.read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+    return matrix
+
+
+def cann_order(version: str) -> tuple[int, ...]:
+    """Sorts CANN's versions: 8.3.RC1 < 8.3.RC2 < 8.3.0 < 8.10.0."""
+    return tuple(-1 if part == "rc" else int(part) for part in re.findall(r"rc|[0-9]+", version.lower()))
+
+
+def make_stack(matrix: Mapping[str, Any], row: Mapping[str, Any], chip: str, arch: str) -> Stack:
+    trainer = row["trainer"]
+    engine = "sglang" if "sglang" in row["components"] else "vllm-ascend"
+    components = tuple(
+        _component(name, usual, row, {"engine": engine, "trainer": trainer})
+        for name, usual in matrix["components"].items()
+        if name in row["components"]
+    )
+    versions = {component.name: component.version for component in components}
+    shown = row.get("published_for")
+    published = row["evidence"] == "published" and (not shown or (chip in shown["chips"] and arch in shown["archs"]))
+    return Stack(
+        id=f"{trainer}-{row['cann'].lower()}",
+        trainer=trainer,
+        trainer_version=versions[trainer],
+        cann=row["cann"],
+        python=row["python"],
+        chip=chip,
+        arch=arch,
+        evidence="published" if published else "inferred",
+        source=row["source"],
+        nearest_published=None if row["evidence"] == "published" else _nearest_published(matrix, row),
+        driver=row.get("driver"),
+        build_only=row.get("build_only", False),
+        versions=versions,
+        defects=tuple(Defect(code=code, **matrix["defects"][code]) for code in row.get("defects", ())),
+        layers=("cann", "torch-npu", engine, "megatron", trainer),
+        components=components,
+        row=row,
+        matrix=matrix,
+    )
+
+
+def _component(name: str, usual: Mapping[str, Any], row: Mapping[str, Any], roles: Mapping[str, str]) -> Component:
+    own = row["components"][name]
+    fields = {**usual, **({"version": own} if isinstance(own, str) else own)}
+    fields["layer"] = roles.get(fields["layer"], fields["layer"])
+    fields["patches"] = tuple({**row.get("patches_from", {}), **patch} for patch in fields.get("patches", ()))
+    return Component(name=name, **fields)
+
+
+def _nearest_published(matrix: Mapping[str, Any], row: Mapping[str, Any]) -> str | None:
+    """The newest published row that is no newer than this one, or else the oldest."""
+    rows = [other for other in matrix["stacks"] if other["trainer"] == row["trainer"]]
+    published: list[str] = sorted((other["cann"] for other in rows if other["evidence"] == "published"), key=cann_order)
+    older = [cann for cann in published if cann_order(cann) <= cann_order(row["cann"])]
+    return older[-1] if older else next(iter(published), None)
