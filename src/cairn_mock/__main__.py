@@ -1,0 +1,7 @@
+"""`python -m cairn_mock -- COMMAND...`"""
+
+import sys
+
+from cairn_mock.launcher import main
+
+sys.exit(main(sys.argv[1:]))

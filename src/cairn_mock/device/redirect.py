@@ -1,0 +1,84 @@
+"""Turns the device "npu" into "cpu" and the backend "hccl" into "gloo" where they enter torch."""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections.abc import Callable
+from typing import Any
+
+import torch
+import torch.distributed as dist
+from torch.distributed import device_mesh, distributed_c10d
+from torch.distributed.fsdp import _init_utils
+from torch.utils._device import _device_constructors
+
+DEVICES = {"npu"}
+"""Device types that mean the CPU. MindSpeed's stand-in adds "cuda", as MindSpeed does."""
+
+_FACTORIES = """
+    tensor as_tensor empty zeros ones full eye arange linspace rand randn randint randperm
+    empty_like zeros_like ones_like full_like rand_like randn_like
+""".split()
+_BACKEND = re.compile(r"(cpu:gloo,)?(\w+:)?[hn]ccl")
+_RealDevice = torch.device
+
+
+def _on_cpu(value: Any) -> Any:
+    if isinstance(value, str):
+        if _BACKEND.fullmatch(value):
+            return "gloo"
+        if value.partition(":")[0] in DEVICES:
+            return "cpu"
+    return value
+
+
+def _redirected(function: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(function)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        kwargs.pop("pin_memory", None)
+        return function(*map(_on_cpu, args), **{key: _on_cpu(value) for key, value in kwargs.items()})
+
+    return call
+
+
+class _DeviceType(type):
+    """`torch.device` cannot be subclassed; a class of this type builds real devices and passes for their class."""
+
+    def __instancecheck__(cls, instance: object) -> bool:
+        return isinstance(instance, _RealDevice)
+
+    def __call__(cls, *args: Any, **kwargs: Any) -> Any:
+        if args and _on_cpu(args[0]) is not args[0]:
+            return _RealDevice("cpu")
+        return _RealDevice(*args, **kwargs)
+
+
+def _all_to_all(outputs: list[Any], inputs: list[Any], group: Any = None, async_op: bool = False) -> None:
+    """gloo has only the single-tensor form."""
+    sizes = [tensor.numel() for tensor in outputs]
+    received = inputs[0].new_empty(sum(sizes))
+    sent = torch.cat([tensor.flatten() for tensor in inputs])
+    dist.all_to_all_single(received, sent, sizes, [tensor.numel() for tensor in inputs], group)
+    for target, part in zip(outputs, received.split(sizes), strict=True):
+        target.copy_(part.view_as(target))
+
+
+def stay(self: Any, *args: Any, **kwargs: Any) -> Any:
+    """A method that would move its tensor or module."""
+    return self
+
+
+def install() -> None:
+    # Caches the unwrapped factories. Otherwise `with torch.device("meta")` silently stops working.
+    _device_constructors()
+    places = [(torch, name) for name in _FACTORIES]
+    places += [(torch.Tensor, "to"), (torch.nn.Module, "to"), (torch.autocast, "__init__")]
+    places += [(device_mesh.DeviceMesh, "__init__"), (device_mesh, "init_device_mesh")]
+    places += [(owner, name) for owner in (dist, distributed_c10d) for name in ("init_process_group", "new_group")]
+    for owner, name in places:
+        setattr(owner, name, _redirected(getattr(owner, name)))
+    torch.device = _DeviceType("device", (), {"__module__": "torch"})
+    torch.Tensor.pin_memory = torch.Tensor.npu = torch.nn.Module.npu = stay
+    dist.all_to_all = _all_to_all
+    _init_utils._check_module_states_for_sync_module_states = lambda states: None  # FSDP refuses CPU tensors there

@@ -1,0 +1,116 @@
+"""Decodes a batch of requests, each with random numbers of its own."""
+
+from __future__ import annotations
+
+import random
+from dataclasses import dataclass, field
+
+import torch
+from torch import Tensor
+
+from cairn_mock.engine.model import Model
+
+
+@dataclass
+class SamplingParams:
+    max_tokens: int = 16
+    temperature: float = 1.0
+    top_p: float = 1.0
+    top_k: int = -1
+    repetition_penalty: float = 1.0
+    ignore_eos: bool = False
+    logprobs: int | None = None
+    prompt_logprobs: int | None = None
+    stop_token_ids: list[int] | None = None
+    seed: int | None = None
+    detokenize: bool = True
+
+
+@dataclass(frozen=True)
+class Logprob:
+    logprob: float
+    rank: int | None = None
+
+
+@dataclass
+class CompletionOutput:
+    token_ids: list[int] = field(default_factory=list)
+    logprobs: list[dict[int, Logprob]] = field(default_factory=list)
+    finish_reason: str | None = None
+
+
+@dataclass
+class RequestOutput:
+    outputs: list[CompletionOutput] = field(default_factory=lambda: [CompletionOutput()])
+    prompt_logprobs: list[dict[int, Logprob] | None] | None = None
+    num_cached_tokens: int = 0
+
+
+@dataclass
+class Request:
+    prompt: list[int]
+    params: SamplingParams
+    randomness: random.Random
+    result: RequestOutput = field(default_factory=RequestOutput)
+
+    @property
+    def completion(self) -> CompletionOutput:
+        return self.result.outputs[0]
+
+
+def decode(model: Model, batch: list[Request]) -> None:
+    """Fills in every request's result."""
+    width = max(len(request.prompt) for request in batch)
+    ids = torch.tensor([[0] * (width - len(request.prompt)) + request.prompt for request in batch])
+    mask = torch.tensor([[0] * (width - len(request.prompt)) + [1] * len(request.prompt) for request in batch])
+    cache = None
+    while any(request.completion.finish_reason is None for request in batch):
+        positions = (mask.cumsum(1) - 1).clamp(min=0)[:, -ids.shape[1] :]
+        step = model.network.model(
+            ids, attention_mask=mask, position_ids=positions, past_key_values=cache, use_cache=True
+        )
+        last_logits = model.compute_logits(step.last_hidden_state[:, -1])
+        for request, hidden, logits in zip(batch, step.last_hidden_state, last_logits, strict=True):
+            if cache is None and request.params.prompt_logprobs is not None:
+                prompt_logits = model.compute_logits(hidden[-len(request.prompt) : -1])
+                request.result.prompt_logprobs = _score(prompt_logits, request.prompt, request.params.prompt_logprobs)
+            if request.completion.finish_reason is None:
+                _extend(request, logits, model.network.config.eos_token_id)
+        cache, ids = step.past_key_values, torch.tensor([request.completion.token_ids[-1:] for request in batch])
+        mask = torch.nn.functional.pad(mask, (0, 1), value=1)
+
+
+def _extend(request: Request, logits: Tensor, end_token: int) -> None:
+    params, completion = request.params, request.completion
+    if params.repetition_penalty != 1:
+        seen = torch.tensor(sorted({*request.prompt, *completion.token_ids}))
+        logits[seen] *= torch.where(logits[seen] > 0, 1 / params.repetition_penalty, params.repetition_penalty)
+    logprobs = (logits / (params.temperature or 1)).log_softmax(-1)
+    token = choose(logprobs, params, request.randomness.random())
+    completion.token_ids.append(token)
+    # Reported before top-k and top-p, as the trainer computes it: the gap between the two then measures the sync alone.
+    completion.logprobs.append({token: Logprob(float(logprobs[token].float()))})
+    if (token == end_token and not params.ignore_eos) or token in (params.stop_token_ids or ()):
+        completion.finish_reason = "stop"
+    elif len(completion.token_ids) >= params.max_tokens:
+        completion.finish_reason = "length"
+
+
+def choose(logprobs: Tensor, params: SamplingParams, uniform: float) -> int:
+    """The token at the point `uniform` of the distribution that top-k and top-p leave."""
+    if params.temperature == 0:
+        return int(logprobs.argmax())
+    probabilities, tokens = logprobs.exp().sort(descending=True, stable=True)
+    totals = probabilities[: params.top_k if params.top_k > 0 else None].cumsum(0)
+    if params.top_p < 1:
+        totals = totals[: int(torch.searchsorted(totals, params.top_p * totals[-1])) + 1]
+    return int(tokens[torch.searchsorted(totals, uniform * totals[-1])])
+
+
+def _score(logits: Tensor, prompt: list[int], top: int) -> list[dict[int, Logprob] | None]:
+    """For each token but the first, its log-probability and those of the `top` likeliest, as a teacher gives them."""
+    rows: list[dict[int, Logprob] | None] = [None]
+    ranked = logits.log_softmax(-1).float().sort(descending=True, stable=True)
+    for values, tokens, token in zip(ranked.values.tolist(), ranked.indices.tolist(), prompt[1:], strict=True):
+        rows.append({tokens[rank]: Logprob(values[rank], rank + 1) for rank in (tokens.index(token), *range(top))})
+    return rows

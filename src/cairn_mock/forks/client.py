@@ -1,0 +1,74 @@
+"""The process that Ray or the launcher started. It runs before any import of theirs, so it imports little."""
+
+from __future__ import annotations
+
+import json
+import os
+import signal
+import socket
+import struct
+import sys
+
+SOCKET_VARIABLE = "CAIRN_MOCK_FORK_SOCKET"
+NUMBER = struct.Struct("i")
+
+_SCRIPTS = ("/ray/_private/workers/default_worker.py", "/ray/_private/workers/setup_worker.py")
+_MODULES = ("verl.", "cairn_mock.fixture")
+
+
+def wants_fork(command: list[str]) -> bool:
+    """Whether `python COMMAND...` is one of the processes that import the heavy libraries."""
+    if command[:1] == ["-m"]:
+        return len(command) > 1 and command[1].startswith(_MODULES)
+    return bool(command) and command[0].endswith(_SCRIPTS)
+
+
+def hand_over() -> None:
+    """Lets a fork do this process's work and exits as it did. Returns if the process should run by itself."""
+    command = sys.orig_argv[1:]
+    if command[:1] == ["-u"]:
+        del command[0]
+    address = os.environ.get(SOCKET_VARIABLE)
+    if not address or not wants_fork(command):
+        return
+    files = _open_files()
+    request = {
+        "command": command,
+        "env": dict(os.environ),
+        "cwd": os.getcwd(),
+        "files": files,
+        "leads_group": os.getpgrp() == os.getpid(),
+    }
+    with socket.socket(socket.AF_UNIX) as server:
+        try:
+            server.connect(address)
+            body = json.dumps(request).encode()
+            socket.send_fds(server, [NUMBER.pack(len(body))], files)
+            server.sendall(body)
+            pid = _receive_number(server)
+        except OSError:
+            return
+        os._exit(_wait(server, pid, files))
+
+
+def _open_files() -> list[int]:
+    numbers = [int(name) for name in os.listdir("/proc/self/fd")]
+    return [number for number in numbers if os.path.lexists(f"/proc/self/fd/{number}")]  # less the listing's own
+
+
+def _wait(server: socket.socket, pid: int, files: list[int]) -> int:
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda received, frame: os.kill(pid, received))
+    for file in files:
+        os.close(file)  # a pipe must end when the fork closes it
+    try:
+        return _receive_number(server)
+    except OSError:
+        return 1
+
+
+def _receive_number(server: socket.socket) -> int:
+    data = server.recv(NUMBER.size, socket.MSG_WAITALL)
+    if len(data) < NUMBER.size:
+        raise ConnectionError("the fork server has ended")
+    return int(NUMBER.unpack(data)[0])

@@ -1,0 +1,97 @@
+"""What the host side asks of a mock run: the JSON document in `CAIRN_MOCK_SPEC`."""
+
+from __future__ import annotations
+
+import functools
+import json
+import os
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+VARIABLE = "CAIRN_MOCK_SPEC"
+FAULT_VARIABLE = "CAIRN_MOCK_FAULT"
+FAULTS = ("drop_sync",)
+DEFAULT_VERSIONS = {"cann": "8.5.1", "torch-npu": "2.9.0", "vllm": "0.18.0"}
+
+
+class MockError(Exception):
+    """A fault that the launcher reports in one line, with no traceback."""
+
+
+@dataclass(frozen=True)
+class ModelSpec:
+    path: str
+    role: str = "model"
+    config: dict[str, Any] = field(default_factory=lambda: {"model_type": "qwen3"})
+    """Entries of the tiny model's `config.json`, on top of the fixture's own sizes."""
+
+
+@dataclass(frozen=True)
+class DataSpec:
+    path: str
+    split: str = "train"
+    rows: int = 256
+    layout: str = "verl"
+    """`verl` (nested columns) or `slime` (a prompt and a label)."""
+    source: str = "math_dapo"
+    style: str = "answer"
+    """How the scorer wants the answer written: a key of `fixture.task.STYLES`."""
+    prompt_key: str = "prompt"
+    source_key: str = "data_source"
+    label_key: str = "label"
+    template: dict[str, Any] = field(default_factory=dict)
+    """A row of the real data set, whose further columns every generated row repeats."""
+
+
+@dataclass(frozen=True)
+class Spec:
+    devices: int
+    work: Path
+    fixture: Path
+    versions: dict[str, str]
+    models: tuple[ModelSpec, ...] = ()
+    data: tuple[DataSpec, ...] = ()
+    multi_node: bool = False
+    seed: int = 0
+
+
+def parse(text: str) -> Spec:
+    try:
+        document = json.loads(text)
+        spec = Spec(
+            devices=int(document["devices"]),
+            work=Path(document["work"]).absolute(),
+            fixture=Path(document["fixture"]).absolute(),
+            versions=DEFAULT_VERSIONS | {name: str(v) for name, v in document.get("versions", {}).items() if v},
+            models=tuple(ModelSpec(**entry) for entry in document.get("models", ())),
+            data=tuple(DataSpec(**entry) for entry in document.get("data", ())),
+            multi_node=bool(document.get("multi_node", False)),
+            seed=int(document.get("seed", 0)),
+        )
+        paths = [PurePosixPath(model.path) for model in spec.models] + [PurePosixPath(data.path) for data in spec.data]
+    except KeyError as missing:
+        raise MockError(f"{VARIABLE} lacks the field {missing}") from None
+    except (ValueError, TypeError, AttributeError) as problem:
+        raise MockError(f"{VARIABLE} cannot be read: {problem}") from None
+    for path in paths:
+        if path.is_absolute() or ".." in path.parts:
+            raise MockError(f"{VARIABLE}: {path} lies outside the fixture folder")
+    if spec.devices < 1:
+        raise MockError(f"{VARIABLE}: a node needs at least one device")
+    return spec
+
+
+@functools.cache
+def current() -> Spec:
+    if VARIABLE not in os.environ:
+        raise MockError(f"{VARIABLE} is not set; start mock runs with `cairn run RECIPE --mock`")
+    return parse(os.environ[VARIABLE])
+
+
+def fault() -> str | None:
+    """The fault to inject, with which tests show that a broken run is judged broken."""
+    name = os.environ.get(FAULT_VARIABLE)
+    if name and name not in FAULTS:
+        raise MockError(f"{FAULT_VARIABLE}={name} is unknown; the faults are: {', '.join(FAULTS)}")
+    return name or None

@@ -1,0 +1,1 @@
+"""Modules under the names of the Ascend libraries. Only the launcher puts this folder on the import path."""

@@ -1,0 +1,5 @@
+"""The engine's options."""
+
+from cairn_mock.engine.arguments import AsyncEngineArgs
+
+__all__ = ["AsyncEngineArgs"]

@@ -1,0 +1,4 @@
+"""LoRA weights."""
+
+class LoRAModel:
+    """LoRA is not mocked; verl imports this name in every run."""

@@ -1,0 +1,4 @@
+"""LoRA requests."""
+
+class LoRARequest:
+    """LoRA is not mocked; verl imports this name in every run."""

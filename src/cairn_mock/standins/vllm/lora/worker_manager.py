@@ -1,0 +1,4 @@
+"""LoRA loading."""
+
+class LRUCacheWorkerLoRAManager:
+    """LoRA is not mocked; verl imports this name in every run."""

@@ -1,0 +1,4 @@
+"""FP8 quantization."""
+
+class Fp8Config:
+    """The mock engine never quantizes."""

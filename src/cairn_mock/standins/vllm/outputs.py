@@ -1,0 +1,5 @@
+"""What the engine returns."""
+
+from cairn_mock.engine.sampling import RequestOutput
+
+__all__ = ["RequestOutput"]

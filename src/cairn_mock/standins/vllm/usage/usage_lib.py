@@ -1,0 +1,7 @@
+"""Usage statistics, of which none are sent."""
+
+import enum
+
+
+class UsageContext(enum.Enum):
+    OPENAI_API_SERVER = "OPENAI_API_SERVER"

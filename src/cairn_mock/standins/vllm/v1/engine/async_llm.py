@@ -1,0 +1,5 @@
+"""The engine."""
+
+from cairn_mock.engine.async_llm import AsyncLLM
+
+__all__ = ["AsyncLLM"]
