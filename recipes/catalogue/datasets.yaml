@@ -1,0 +1,23 @@
+# A data set lies in the folder of its name under the data root.
+version: 1
+datasets:
+  dapo-math-17k:
+    hub: BytedTsinghua-SIA/DAPO-Math-17k
+    format: verl
+    data_source: math_dapo
+    files:
+      train: {name: dapo-math-17k.parquet, hub_file: data/dapo-math-17k.parquet, rows: 1791700}
+  aime-2024:
+    hub: BytedTsinghua-SIA/AIME-2024
+    format: verl
+    data_source: math_dapo
+    files:
+      val: {name: aime-2024.parquet, hub_file: data/aime-2024.parquet, rows: 960}
+  gsm8k:
+    hub: openai/gsm8k
+    format: verl
+    data_source: openai/gsm8k
+    convert: gsm8k
+    files:
+      train: {name: train.parquet, hub_file: main/train-00000-of-00001.parquet, rows: 7473}
+      val: {name: test.parquet, hub_file: main/test-00000-of-00001.parquet, rows: 1319}

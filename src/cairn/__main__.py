@@ -1,0 +1,3 @@
+from cairn.cli.program import main
+
+main()

@@ -1,0 +1,69 @@
+"""The `cairn` program: invoke's parser over the same tasks that `tasks.py` exposes."""
+
+from __future__ import annotations
+
+import importlib
+import io
+import pkgutil
+import re
+import sys
+from typing import NoReturn
+
+from invoke.collection import Collection
+from invoke.exceptions import ParseError
+from invoke.program import Program
+
+from cairn import __version__
+from cairn.cli import commands
+from cairn.cli.command import Command
+from cairn.cli.outcome import Result, conclude
+from cairn.findings import InputError, did_you_mean, error
+
+
+def collect() -> Collection:
+    collection = Collection()
+    for module in pkgutil.iter_modules(commands.__path__):
+        for value in vars(importlib.import_module(f"{commands.__name__}.{module.name}")).values():
+            if isinstance(value, Command):
+                collection.add_task(value)
+    return collection
+
+
+class _Cairn(Program):
+    def parse_tasks(self) -> None:
+        try:
+            super().parse_tasks()
+        except ParseError as fault:
+            self.refuse(str(fault))
+        if len(self.tasks) > 1:
+            self.refuse(f"No idea what {self.tasks[1].name!r} is!")
+
+    def refuse(self, complaint: str) -> NoReturn:
+        """invoke would exit 1, which here means that the answer is no."""
+        name = next((word for word in self.argv[1:] if word in self.collection.tasks), None)
+        fix = f"`cairn {name} --help` lists what it takes." if name else "`cairn --help` lists the commands."
+        if unknown := re.fullmatch(r"No idea what '(.*)' is!", complaint):
+            known = self.parser.contexts[name].flag_names() if name else self.collection.tasks
+            complaint = f"{name} does not take {unknown[1]}." if name else f"Unknown command {unknown[1]}."
+            fix = f"{did_you_mean(unknown[1], known)} {fix}".strip()
+
+        def fail() -> Result:
+            raise InputError(error("usage", complaint, fix=fix))
+
+        sys.exit(conclude(fail, as_json="--json" in self.argv))
+
+    def print_task_help(self, name: str) -> None:
+        print(self.collection[name].help_text)
+
+    def print_help(self) -> None:
+        print("Usage: cairn COMMAND [flags]\n")
+        for name, task in sorted(self.collection.tasks.items()):
+            print(f"  {name:<10} {task.__doc__.splitlines()[0]}")
+        print("\n`cairn COMMAND --help` shows a command's flags and an example.")
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    _Cairn(name="Cairn", binary="cairn", version=__version__, namespace=collect()).run()

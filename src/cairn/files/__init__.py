@@ -1,0 +1,21 @@
+"""Reading users' files and writing Cairn's own."""
+
+from cairn.files.schemas import validate
+from cairn.files.text import decode, read_bytes, read_text
+from cairn.files.writing import locked, write_atomically
+from cairn.files.yaml_text import Document, Spelled, dump_yaml, parse_yaml, read_yaml, scalar_value
+
+__all__ = [
+    "Document",
+    "Spelled",
+    "decode",
+    "dump_yaml",
+    "locked",
+    "parse_yaml",
+    "read_bytes",
+    "read_text",
+    "read_yaml",
+    "scalar_value",
+    "validate",
+    "write_atomically",
+]

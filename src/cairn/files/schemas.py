@@ -1,0 +1,75 @@
+"""Documents against the shipped JSON Schemas, with every fault as a finding."""
+
+from __future__ import annotations
+
+import functools
+import json
+import math
+from collections.abc import Iterator
+from typing import Any
+
+from cairn.files.yaml_text import Document
+from cairn.findings import Finding, did_you_mean, error
+from cairn.places import SCHEMAS
+
+_TYPE_NAMES = {
+    "array": "a list",
+    "boolean": "true or false",
+    "integer": "a whole number",
+    "null": "null",
+    "number": "a number",
+    "object": "a mapping of keys to values",
+    "string": "text",
+}
+
+
+@functools.cache
+def _validator(schema_name: str) -> Any:
+    import jsonschema
+    import referencing
+
+    def retrieve(uri: str) -> Any:  # only shipped schemas: the default would fetch a URL
+        return referencing.Resource.from_contents(json.loads((SCHEMAS / uri.rpartition("/")[2]).read_bytes()))
+
+    base = jsonschema.Draft202012Validator
+    strict_numbers = base.TYPE_CHECKER.redefine_many(
+        {
+            "integer": lambda _, value: type(value) is int,
+            "number": lambda _, value: type(value) in (int, float) and not math.isnan(value),
+        }
+    )
+    strict = jsonschema.validators.extend(base, type_checker=strict_numbers)  # type: ignore[no-untyped-call]
+    schema = retrieve(f"{schema_name}.schema.json").contents
+    return strict(schema, registry=referencing.Registry(retrieve=retrieve))  # type: ignore[call-arg]
+
+
+def _explain(fault: Any, document: Document) -> Iterator[Finding]:
+    path = tuple(fault.absolute_path)
+    name = ".".join(map(str, path)) or "The file"
+    hint = fault.schema.get("description", "") if isinstance(fault.schema, dict) else ""
+    shown = json.dumps(fault.instance, ensure_ascii=False, default=str)
+    shown = shown if len(shown) <= 60 else shown[:57] + "..."
+    if fault.validator == "additionalProperties":
+        known = fault.schema.get("properties", {})
+        for key in (key for key in fault.instance if key not in known):
+            fix = did_you_mean(key, known) or f"The keys here are: {', '.join(known)}."
+            yield error("schema", f"Unknown key {'.'.join(map(str, (*path, key)))}.", document.where(*path, key), fix)
+        return
+    if fault.validator == "type":
+        kinds = [fault.validator_value] if isinstance(fault.validator_value, str) else fault.validator_value
+        message = f"{name} must be {' or '.join(_TYPE_NAMES[kind] for kind in kinds)}, not {shown}."
+    elif fault.validator == "enum":
+        allowed = [str(value) for value in fault.validator_value]
+        message = f"{name} must be one of {', '.join(allowed)}, not {shown}."
+        hint = did_you_mean(str(fault.instance).lower(), allowed) or hint
+    elif fault.validator in ("pattern", "anyOf", "oneOf", "not"):
+        message = f"{name} cannot be {shown}."
+    else:
+        message = f"{name}: {fault.message[:300]}."
+    yield error("schema", message, document.where(*path), hint or "Correct the value.")
+
+
+def validate(document: Document, schema_name: str) -> list[Finding]:
+    """Every way in which a document breaks `schema/<schema_name>.schema.json`."""
+    faults = _validator(schema_name).iter_errors(document.data)
+    return [finding for fault in faults for finding in _explain(fault, document)]

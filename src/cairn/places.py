@@ -1,0 +1,37 @@
+"""Where Cairn's own files are: shipped data, the per-user cache, and the data root."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+_PACKAGE = Path(__file__).resolve().parent
+_CHECKOUT = _PACKAGE.parent.parent
+_SHIPPED = _PACKAGE / "_shipped" if (_PACKAGE / "_shipped").is_dir() else _CHECKOUT
+
+IMAGES = _SHIPPED / "images"
+RECIPES = _SHIPPED / "recipes"
+SCHEMAS = _SHIPPED / "schema"
+# Code for containers is copied as files and never imported here.
+MOCK_PACKAGE = _PACKAGE.parent / "cairn_mock"
+NODE_PACKAGE = _PACKAGE.parent / "cairn_node"
+
+
+def cache_dir() -> Path:
+    """Downloads and environments. Everything in it can be made again."""
+    if chosen := os.environ.get("CAIRN_CACHE"):
+        return Path(chosen).expanduser().absolute()
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "cairn"
+
+
+def data_root(chosen: str | Path | None = None) -> Path:
+    """The root of weights, data, caches and runs: --data-path, else $DATA_PATH, else ../verlData."""
+    return Path(chosen or os.environ.get("DATA_PATH") or "../verlData").expanduser().resolve()
+
+
+def display_path(path: Path) -> str:
+    """A path as short as it can be while it still leads there from the working directory."""
+    try:
+        return str(path.absolute().relative_to(Path.cwd()))
+    except (ValueError, OSError):
+        return str(path)

@@ -1,0 +1,1 @@
+"""From a recipe and its stack to everything that a runtime needs."""

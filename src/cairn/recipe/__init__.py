@@ -1,0 +1,21 @@
+"""Recipes: loading, inheritance, and the names of their inputs."""
+
+from cairn.recipe.catalogue import model_config, weights_folder
+from cairn.recipe.layout import data_file, data_files, input_folders
+from cairn.recipe.loading import find_recipe, load_recipe, recipe_from_document, shipped_recipes
+from cairn.recipe.model import Overrides, Recipe, Reward
+
+__all__ = [
+    "Overrides",
+    "Recipe",
+    "Reward",
+    "data_file",
+    "data_files",
+    "find_recipe",
+    "input_folders",
+    "load_recipe",
+    "model_config",
+    "recipe_from_document",
+    "shipped_recipes",
+    "weights_folder",
+]

@@ -1,0 +1,70 @@
+"""What Cairn knows of models and data sets without their files."""
+
+from __future__ import annotations
+
+import functools
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from cairn.files import read_text, read_yaml
+from cairn.findings import InputError, error
+from cairn.places import RECIPES
+
+CATALOGUE = RECIPES / "catalogue"
+
+
+@dataclass(frozen=True)
+class DataFile:
+    name: str
+    hub_file: str
+    rows: int
+
+
+@dataclass(frozen=True)
+class Dataset:
+    name: str
+    hub: str
+    format: str  # whose columns the rows have: verl or slime
+    files: Mapping[str, DataFile]  # by split: train, val
+    data_source: str = ""
+    convert: str = ""  # the conversion that the hub's files need
+
+    def file(self, split: str) -> DataFile:
+        """The file of a split; a data set with one file serves any."""
+        return self.files.get(split) or next(iter(self.files.values()))
+
+
+@functools.cache
+def models() -> Mapping[str, Mapping[str, Any]]:
+    entries: dict[str, Any] = read_yaml(CATALOGUE / "models.yaml").data["models"]
+    return entries
+
+
+@functools.cache
+def datasets() -> Mapping[str, Dataset]:
+    entries = read_yaml(CATALOGUE / "datasets.yaml").data["datasets"]
+    return {
+        name: Dataset(name, **{**entry, "files": {split: DataFile(**file) for split, file in entry["files"].items()}})
+        for name, entry in entries.items()
+    }
+
+
+def weights_folder(model: str) -> str:
+    return f"weights/{model}"
+
+
+def model_config(model: str, root: Path | None = None) -> Mapping[str, Any] | None:
+    """A model's config.json from under the data root, else the catalogue's copy, else None."""
+    path = root / weights_folder(model) / "config.json" if root else None
+    if path is None or not path.is_file():
+        return models().get(model, {}).get("config")
+    line = 1
+    try:
+        if isinstance(config := json.loads(read_text(path)), dict):
+            return config
+    except (ValueError, RecursionError) as fault:
+        line = getattr(fault, "lineno", 1)
+    raise InputError(error("model-config", "This is not a JSON object.", f"{path}:{line}", "Download the file again."))

@@ -1,0 +1,175 @@
+"""One recipe file, or the command line, as flat entries that later layers override."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from cairn.files import Document, parse_yaml, scalar_value, validate
+from cairn.files.yaml_text import KeyPath
+from cairn.findings import CairnError, Finding, InputError, error
+from cairn.recipe.model import RECIPE_VERSION, Overrides
+
+_SECTIONS = ("stack", "hardware", "models", "data", "reward", "env", "settings", "accept", "expect")
+_SETTING_KEY = re.compile(r"[A-Za-z_][\w/@-]*(\.[\w/@-]+)*", re.ASCII)
+# Linux refuses a longer word on a command line, and no word can hold a NUL.
+MAX_VALUE_BYTES = 100_000
+
+
+@dataclass(frozen=True)
+class Entry:
+    value: Any
+    where: str
+    spelling: str | None = None
+    added: bool = False
+
+    @property
+    def text(self) -> str:
+        return str(self.value) if self.spelling is None else self.spelling
+
+
+@dataclass
+class Layer:
+    entries: dict[str, Entry] = field(default_factory=dict)  # by dotted key: "hardware.nodes", "settings.a.b"
+    unset: dict[str, str] = field(default_factory=dict)  # key -> where
+    findings: list[Finding] = field(default_factory=list)
+
+    def add(self, key: str, entry: Entry) -> None:
+        text = str(entry.value)
+        if _holds_nul(entry.value) or len(text.encode(errors="replace")) > MAX_VALUE_BYTES:
+            message = f"{key} holds a NUL character or more than {MAX_VALUE_BYTES:,} bytes."
+            self.findings.append(error("bad-value", message, entry.where, "No command line can carry that."))
+        self.entries[key] = entry
+
+    def add_setting(self, written: str, value: Any, where: str, spelling: str | None) -> None:
+        key = written.lstrip("+")
+        if not _SETTING_KEY.fullmatch(key):
+            fix = "Write the trainer's own name, such as data.train_batch_size, with no leading dashes and no =."
+            self.findings.append(error("bad-key", f"{written!r} cannot be a setting's name.", where, fix))
+            return
+        if first := self.entries.get(f"settings.{key}"):
+            message = f"The setting {key} is given twice, at {first.where} and at {where}."
+            raise InputError(error("duplicate-key", message, where, "Keep one of them."))
+        self.add(f"settings.{key}", Entry(value, where, spelling, added=written != key))
+
+    def refuse_overlaps(self) -> None:
+        for key, entry in self.entries.items():
+            for parent in parents(key):
+                if (outer := self.entries.get(parent)) and outer.value != {}:
+                    message = f"{key} lies inside {parent}, which is given a value at {outer.where}."
+                    raise InputError(error("duplicate-key", message, entry.where, "Keep one of them."))
+
+
+def parents(key: str) -> Iterator[str]:
+    while "." in key:
+        key = key.rpartition(".")[0]
+        yield key
+
+
+def _holds_nul(value: Any) -> bool:
+    if isinstance(value, dict):
+        return _holds_nul([*value, *value.values()])
+    return any(map(_holds_nul, value)) if isinstance(value, list) else isinstance(value, str) and "\0" in value
+
+
+def _leaves(value: Any, path: KeyPath) -> Iterator[tuple[KeyPath, Any]]:
+    if isinstance(value, dict) and value:
+        for key, child in value.items():
+            yield from _leaves(child, (*path, key))
+    else:
+        yield path, value
+
+
+def _dotted(path: KeyPath) -> str:
+    """A + on any level of a nested key marks the whole key."""
+    parts = [str(part) for part in path]
+    return "+" * any(part.startswith("+") for part in parts) + ".".join(part.lstrip("+") for part in parts)
+
+
+def _refuse_other_versions(document: Document) -> None:
+    version = document.data.get("version") if isinstance(document.data, dict) else None
+    if type(version) is int and version > RECIPE_VERSION:
+        message = f"This recipe has format version {version}; this Cairn reads up to {RECIPE_VERSION}."
+        raise InputError(error("newer-format", message, document.where("version"), "Upgrade Cairn."))
+
+
+def file_layer(document: Document, folder: Path) -> Layer:
+    """The entries of one file. Its faults against the schema are the layer's findings."""
+    _refuse_other_versions(document)
+    if not isinstance(document.data, dict):
+        fix = "A recipe is a mapping that begins with `version: 1`; `cairn list` names examples."
+        message = "The file is empty." if document.data is None else "This is not a recipe."
+        raise InputError(error("not-a-recipe", message, document.where(), fix))
+    # A section whose lines are all commented out reads as null.
+    document.data = {k: v for k, v in document.data.items() if v is not None or k not in (*_SECTIONS, "unset")}
+    layer = Layer(findings=validate(document, "recipe"))
+    if layer.findings:
+        raise CairnError(*layer.findings)
+    for section, content in document.data.items():
+        if section == "settings":
+            for path, value in _leaves(content, (section,)) if content else ():
+                layer.add_setting(_dotted(path[1:]), value, document.where(*path), document.spellings.get(path))
+        elif section in _SECTIONS:
+            for key, value in content.items():
+                value = folder / value if (section, key) == ("reward", "file") else value
+                entry = Entry(value, document.where(section, key), document.spellings.get((section, key)))
+                layer.add(f"{section}.{key}", entry)
+        elif section == "unset":
+            layer.unset = {key: document.where(section, index) for index, key in enumerate(content)}
+        elif section not in ("version", "extends"):
+            layer.add(section, Entry(content, document.where(section)))
+    layer.refuse_overlaps()
+    return layer
+
+
+def _flag_value(text: str) -> Any:
+    """A number, boolean, null, [list] or {key: mapping}; quotes around one of those make it text. All else is text."""
+    if re.fullmatch(r"\[.*\]|\{\s*\}|\{[^{%#].*:.*\}", text, re.DOTALL):
+        try:
+            value = parse_yaml(text, "--set").data
+        except InputError:
+            return text
+        return text if isinstance(value, dict) and any(":" in key for key in value) else value
+    inside = text[1:-1]
+    if inside and text[0] == text[-1] and text[0] in "'\"" and inside[0] not in "'\"":
+        return text if isinstance(_flag_value(inside), str) else inside
+    return scalar_value(text) if text else text
+
+
+def _pair(flag: str, given: str, form: str) -> tuple[str, str]:
+    name, equals, text = given.partition("=")
+    if not equals or not name:
+        raise InputError(error("usage", f"{flag} takes {form}, not {given!r}.", flag, f"Write {flag} {form}."))
+    return name, text
+
+
+def flag_layer(overrides: Overrides) -> Layer:
+    layer = Layer(unset={f"settings.{key}": f"--unset {key}" for key in overrides.unset})
+    for given in dict.fromkeys(overrides.set):
+        key, text = _pair("--set", given, "KEY=VALUE")
+        for path, value in _leaves(_flag_value(text), (key,)):
+            spelled = len(path) == 1 and not isinstance(value, (str, list, dict))
+            layer.add_setting(_dotted(path), value, f"--set {given}", text if spelled else None)
+    head: dict[KeyPath, tuple[Any, str]] = {
+        ("model",): (overrides.model, "--model"),
+        ("stack", "cann"): (overrides.cann, "--cann"),
+        ("hardware", "chip"): (overrides.chip and overrides.chip.lower(), "--chip"),
+        ("hardware", "nodes"): (overrides.nodes, "--nodes"),
+        ("hardware", "devices"): (overrides.devices, "--devices"),
+    }
+    for given in overrides.env:
+        name, text = _pair("--env", given, "NAME=VALUE")
+        head["env", name] = (text, f"--env {name}")
+    for path, (value, flag) in head.items():
+        if value is not None:
+            data = {path[0]: value if len(path) == 1 else {path[1]: value}}
+            faults = validate(Document(flag, {"version": RECIPE_VERSION, **data}), "recipe")
+            layer.findings += [error(fault.code, fault.message, flag, fault.fix) for fault in faults]
+            layer.add(_dotted(path), Entry(value, flag))
+    if layer.findings:
+        raise InputError(*layer.findings)
+    layer.refuse_overlaps()
+    return layer
