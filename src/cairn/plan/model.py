@@ -51,6 +51,7 @@ class Plan:
     mock: bool = False
     launcher: tuple[str, ...] = ()  # runs `argv` on the first node, and alone on the others
     secrets: tuple[str, ...] = ()  # names of variables that pass from the caller's environment
+    python_path: tuple[str, ...] = ()  # goes before the image's own PYTHONPATH
     privileged: bool = False
     origins: Mapping[str, str] = field(default_factory=dict)  # word of argv, or variable -> where it came from
 

@@ -1,0 +1,141 @@
+"""A job as one container per node."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import threading
+import time
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from typing import TYPE_CHECKING
+
+from docker.errors import APIError, DockerException, NotFound
+from requests import RequestException
+from urllib3.exceptions import HTTPError
+
+from cairn.engine import connect
+from cairn.findings import MachineError
+from cairn.plan import Plan
+from cairn.runtimes.base import GRACE_SECONDS, Exit, Handle
+from cairn.runtimes.containers import container_settings, engine_errors, variables
+from cairn.runtimes.log_writer import write_log
+
+if TYPE_CHECKING:
+    from docker import DockerClient
+    from docker.models.containers import Container
+
+_LOST_ENGINE_SECONDS = 45  # a dropped ssh connection or a restarted engine gets this long to come back
+_CONNECTION_FAULTS = (DockerException, RequestException, HTTPError, MachineError, ConnectionError, TimeoutError)
+
+
+class DockerJob:
+    def __init__(self, handle: Handle) -> None:
+        self.handle = handle
+        self.ranks = range(len(handle.engines))
+        self._client = functools.cache(connect)
+        self._exits: list[Exit | None] = [None for _ in self.ranks]
+        self._followers: list[threading.Thread] = []
+        self._log_fault: OSError | None = None
+
+    def _container(self, client: DockerClient, rank: int) -> Container | None:
+        labels = [f"cairn.job={self.handle.token}", f"cairn.node={rank}"]
+        return next(iter(client.containers.list(all=True, filters={"label": labels}, ignore_removed=True)), None)
+
+    def start(self, plan: Plan, secrets: Mapping[str, str]) -> None:
+        name = f"cairn-{self.handle.token}"
+        labels = {"cairn.run": self.handle.run_id, "cairn.job": self.handle.token}
+        for rank, node in enumerate(plan.nodes):
+            client = self._client(node.engine)
+            with engine_errors(f"start node {rank}", node.engine):
+                settings = container_settings(client, plan, rank, secrets)
+                if plan.network == "internal":
+                    if rank == 0:
+                        client.networks.create(name, internal=True, labels=labels)
+                    endpoint = client.api.create_endpoint_config(aliases=[str(node.address)])
+                    # Old engines forward names from an internal network to the host's resolver.
+                    settings |= {"hostname": node.address, "dns": ["127.0.0.1"]}
+                    settings |= {"network": name, "networking_config": {name: endpoint}}
+                own = {"cairn.node": str(rank), "cairn.devices": ",".join(map(str, node.device_ids))}
+                client.containers.create(name=f"{name}-{rank}", labels={**labels, **own}, **settings).start()
+
+    def follow(self) -> None:
+        self._followers = [threading.Thread(target=self._follow, args=(rank,), daemon=True) for rank in self.ranks]
+        for follower in self._followers:
+            follower.start()
+
+    def _follow(self, rank: int) -> None:
+        last_answer = time.monotonic()
+        while time.monotonic() - last_answer < _LOST_ENGINE_SECONDS:
+            answered = False
+            try:
+                with contextlib.closing(connect(self.handle.engines[rank], timeout=None)) as client:
+                    if (container := self._container(client, rank)) is None:
+                        break
+                    answered = True
+                    self._copy_log(container, rank)
+                    with contextlib.suppress(RequestException):  # the output ends a moment before the container
+                        container.wait(timeout=GRACE_SECONDS)
+                    container.reload()
+                    if ended := _exit_of(container):
+                        self._exits[rank] = ended
+                        return
+            except NotFound:
+                break
+            except _CONNECTION_FAULTS:
+                time.sleep(1)
+            except OSError as fault:
+                self._log_fault = fault
+                return
+            last_answer = time.monotonic() if answered else last_answer
+        self._exits[rank] = Exit(None)
+
+    def _copy_log(self, container: Container, rank: int) -> None:
+        env = variables(container.attrs["Config"]["Env"])
+        secrets = [env[name] for name in self.handle.secrets if name in env]
+        output = container.logs(stream=True, follow=True)
+        write_log(self.handle.logs[rank], self.handle.offsets[rank], output, secrets)
+
+    def exits(self) -> list[Exit | None]:
+        if self._log_fault:
+            raise self._log_fault
+        if self._followers:
+            return list(self._exits)
+        with engine_errors("list the run's containers"):
+            found = [self._container(self._client(self.handle.engines[rank]), rank) for rank in self.ranks]
+        return [_exit_of(container) if container else Exit(None) for container in found]
+
+    def close(self) -> None:
+        """Raises MachineError, after clearing the other nodes, if one's engine cannot be reached."""
+        with ThreadPoolExecutor() as pool:
+            for closing in [pool.submit(self._close_node, rank) for rank in self.ranks]:
+                closing.result()
+        if len(self.ranks) > 1:
+            with engine_errors("remove the run's network"):
+                networks = self._client(self.handle.engines[0]).networks
+                for network in networks.list(filters={"label": f"cairn.job={self.handle.token}"}):
+                    network.remove()
+
+    def _close_node(self, rank: int) -> None:
+        engine = self.handle.engines[rank]
+        with engine_errors(f"remove node {rank}", engine), contextlib.suppress(NotFound):
+            if container := self._container(self._client(engine), rank):
+                if _exit_of(container) is None:
+                    container.stop(timeout=GRACE_SECONDS)
+                if self._followers:
+                    self._followers[rank].join(GRACE_SECONDS)
+                try:
+                    container.remove(force=True, v=True)
+                except APIError as fault:
+                    if fault.status_code != 409:  # somebody else is removing it
+                        raise
+
+
+def _exit_of(container: Container) -> Exit | None:
+    state = container.attrs["State"]
+    if state["Running"]:
+        return None
+    if state["Status"] == "created":
+        return Exit(None)
+    ended = f"{state['FinishedAt'][:19]}+00:00"
+    return Exit(state["ExitCode"], state.get("OOMKilled", False), ended)

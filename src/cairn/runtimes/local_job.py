@@ -1,0 +1,114 @@
+"""A job as processes on this machine."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Mapping
+from datetime import datetime, timezone
+from pathlib import Path
+
+import psutil
+
+from cairn.findings import Finding, warning
+from cairn.plan import Plan
+from cairn.runtimes import isolation
+from cairn.runtimes.base import GRACE_SECONDS, Exit, Handle, node_environment
+from cairn.runtimes.keeper import kill_all
+
+_MARK = "CAIRN_JOB"
+_KEEPER = "cairn.runtimes.keeper"
+# A mock run is as sealed as a container; a real one needs the CANN settings of the pod that it runs in.
+_KEPT_FOR_MOCK = ("PATH", "LANG", "LC_ALL", "TZ", "TMPDIR", "OPENBLAS_CORETYPE")
+
+
+def exposure() -> Finding | None:
+    """What stays exposed, if this machine denies a network namespace."""
+    if subprocess.run([sys.executable, "-I", "-S", isolation.__file__], capture_output=True).returncode == 0:
+        return None
+    message = (
+        "Network namespaces are denied here, so this run relies on loopback settings. Ray and gloo stay on "
+        "loopback, where other users of this machine can reach them; torch's rendezvous store listens on every "
+        "interface and asks the DNS resolver for names."
+    )
+    return warning("not-isolated", message, fix="Use Docker, or allow unprivileged user namespaces.")
+
+
+def process_environment(plan: Plan, python: Path) -> dict[str, str]:
+    inherited = {name: value for name, value in os.environ.items() if not plan.mock or name in _KEPT_FOR_MOCK}
+    inherited["PATH"] = os.pathsep.join([str(python.parent), inherited.get("PATH", os.defpath)])
+    if not plan.mock:  # the plan moves HOME, and with it `pip install --user` packages
+        inherited.setdefault("PYTHONUSERBASE", str(Path.home() / ".local"))
+    return {**inherited, **node_environment(plan, 0, inherited)}
+
+
+class LocalJob:
+    def __init__(self, handle: Handle, python: Path | None = None, isolate: bool = False) -> None:
+        self.handle, self.python, self.isolate = handle, python, isolate
+        self.state = handle.scratch / f".exit-{handle.token}"
+        self._keeper: psutil.Process | None = None
+
+    def start(self, plan: Plan, secrets: Mapping[str, str]) -> None:
+        python = self.python or Path(sys.executable)
+        self.state.write_text(" " * 256)
+        program, *arguments = plan.command(0)
+        orders = {
+            "argv": [str(python) if program in ("python", "python3") else program, *arguments],
+            "env": {**process_environment(plan, python), **secrets, _MARK: self.handle.token},
+            "workdir": plan.workdir,
+            "isolate": self.isolate,
+            "log": str(self.handle.logs[0]),
+            "offset": self.handle.offsets[0],
+            "secrets": list(secrets.values()),
+            "state": str(self.state),
+            "grace": GRACE_SECONDS,
+        }
+        keeper = psutil.Popen(
+            [sys.executable, "-m", _KEEPER],
+            env={**os.environ, _MARK: self.handle.token},
+            cwd=self.handle.scratch,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+        self._keeper = keeper
+        with keeper.stdin as pipe:
+            pipe.write(json.dumps(orders).encode())
+
+    def follow(self) -> None:
+        """The keeper writes the log by itself."""
+
+    def _marked(self) -> list[psutil.Process]:
+        processes = psutil.process_iter(["environ", "cmdline"])
+        return [p for p in processes if (p.info["environ"] or {}).get(_MARK) == self.handle.token]
+
+    def _living_keeper(self) -> psutil.Process | None:
+        self._keeper = self._keeper or next((p for p in self._marked() if _KEEPER in (p.info["cmdline"] or ())), None)
+        with contextlib.suppress(psutil.NoSuchProcess):
+            if self._keeper and self._keeper.is_running() and self._keeper.status() != psutil.STATUS_ZOMBIE:
+                return self._keeper
+        return None
+
+    def exits(self) -> list[Exit | None]:
+        if self._living_keeper():
+            return [None]
+        try:
+            outcome = json.loads(self.state.read_text())
+        except (OSError, ValueError):
+            return [Exit(None)]
+        if number := outcome.get("log_errno"):
+            raise OSError(number, os.strerror(number), str(self.handle.logs[0]))
+        ended = datetime.fromtimestamp(self.state.stat().st_mtime, timezone.utc)
+        return [Exit(outcome["code"], ended=ended.isoformat(timespec="seconds"))]
+
+    def close(self) -> None:
+        if keeper := self._living_keeper():
+            with contextlib.suppress(psutil.Error):
+                keeper.terminate()
+                keeper.wait(GRACE_SECONDS + 40)
+        kill_all(self._marked)  # finds something only if the keeper itself was killed
+        self.state.unlink(missing_ok=True)

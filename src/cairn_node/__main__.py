@@ -1,0 +1,160 @@
+"""Start this node's Ray. On the head, also wait for the other nodes and run the command once."""
+
+from __future__ import annotations
+
+import argparse
+import asyncio
+import contextlib
+import json
+import os
+import shlex
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Iterator
+from typing import Any, NoReturn
+
+MARK = "cairn-node-{}"  # a Ray resource by which the head knows each node
+
+
+def say(message: str) -> None:
+    print(f"cairn: {message}", file=sys.stderr, flush=True)
+
+
+def fail(message: str) -> NoReturn:
+    say(f"error: {message}")
+    sys.exit(1)
+
+
+def free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return int(probe.getsockname()[1])
+
+
+def wait_for_port(address: str, deadline: float, ray_start: subprocess.Popen[bytes] | None = None) -> bool:
+    host, _, port = address.rpartition(":")
+    while time.monotonic() < deadline:
+        if ray_start and ray_start.poll() is not None:
+            fail(f"`ray start` ended with exit code {ray_start.returncode}")
+        with contextlib.suppress(OSError), socket.create_connection((host, int(port)), timeout=2):
+            return True
+        time.sleep(0.2)
+    return False
+
+
+@contextlib.contextmanager
+def running(command: list[str], **options: Any) -> Iterator[subprocess.Popen[bytes]]:
+    child = subprocess.Popen(command, **options)
+    try:
+        yield child
+    finally:
+        child.terminate()
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            child.wait(5)
+        child.kill()
+
+
+def ray_start_command(options: argparse.Namespace, rank: int) -> list[str]:
+    # Ray's own count misses devices from the eleventh on, so it is declared.
+    resources = {MARK.format(rank): 1, **({"NPU": options.npus} if options.npus else {})}
+    command = [sys.executable, "-m", "ray.scripts.scripts", "start", "--block", "--disable-usage-stats"]
+    command += [f"--resources={json.dumps(resources)}", f"--num-gpus={options.gpus}"]
+    command += [f"--node-ip-address={socket.gethostbyname(os.environ.get('CAIRN_NODE_ADDRESS') or '127.0.0.1')}"]
+    command += [f"--dashboard-agent-listen-port={free_port()}"]
+    return [*command, f"--num-cpus={options.cpus}"] if options.cpus else command
+
+
+def absent_nodes(names: list[str]) -> str:
+    import ray
+
+    present = {resource for node in ray.nodes() if node["Alive"] for resource in node["Resources"]}
+    return ", ".join(f"node {rank} ({name})" for rank, name in enumerate(names) if MARK.format(rank) not in present)
+
+
+def submit(command: list[str], api: str) -> int:
+    """Run the command as a Ray job. Ray hands a job's entry point to a shell, so the words travel in a file."""
+    from ray.job_submission import JobStatus, JobSubmissionClient
+
+    async def stream() -> None:
+        async for text in client.tail_job_logs(job):
+            print(text, end="", flush=True)
+
+    with tempfile.NamedTemporaryFile("w", suffix=".json") as words:
+        json.dump(command, words)
+        words.flush()
+        client = JobSubmissionClient(f"http://{api}")
+        loader = "import json, os, sys; words = json.load(open(sys.argv[1])); os.execvp(words[0], words)"
+        job = client.submit_job(entrypoint=shlex.join([sys.executable, "-c", loader, words.name]))
+        say(f"submitted the Ray job {job}")
+        asyncio.run(stream())
+        while not (info := client.get_job_info(job)).status.is_terminal():
+            time.sleep(1)
+    if info.status == JobStatus.SUCCEEDED:
+        return 0
+    say(f"the Ray job {job} ended as {info.status}")
+    return int(info.driver_exit_code or 1)
+
+
+def lead(options: argparse.Namespace, deadline: float) -> int:
+    head = os.environ.get("CAIRN_HEAD") or f"127.0.0.1:{os.environ.get('CAIRN_RAY_PORT') or free_port()}"
+    host, _, port = head.rpartition(":")
+    head, api = f"{socket.gethostbyname(host)}:{port}", f"127.0.0.1:{free_port()}"
+    start = [*ray_start_command(options, 0), "--head", f"--port={port}", f"--include-dashboard={options.job}"]
+    start += ["--dashboard-host=127.0.0.1", f"--dashboard-port={api.partition(':')[2]}"]
+    say("starting Ray")
+    with running(start) as ray_start, contextlib.ExitStack() as cleanup:
+        import ray
+
+        if not all(wait_for_port(address, deadline, ray_start) for address in [head, *[api] * options.job]):
+            fail(f"Ray's head did not answer within {options.wait} s")
+        ray.init(address=head, log_to_driver=False, logging_level="error")
+        cleanup.callback(ray.shutdown)
+        while absent := absent_nodes(options.node):
+            if time.monotonic() > deadline:
+                fail(f"{absent} did not join the Ray cluster within {options.wait} s")
+            time.sleep(0.5)
+        say(f"Ray has {len(options.node)} node(s) with {options.npus or options.gpus} device(s) each")
+
+        codes: list[int] = []
+        if options.job:
+            work = threading.Thread(target=lambda: codes.append(submit(options.command, api)), daemon=True)
+        else:
+            driver = cleanup.enter_context(running(options.command, env={**os.environ, "RAY_ADDRESS": head}))
+            work = threading.Thread(target=lambda: codes.append(driver.wait()), daemon=True)
+        work.start()
+        while work.is_alive():
+            if absent := absent_nodes(options.node):
+                fail(f"{absent} left the Ray cluster")
+            work.join(2)
+        return next((128 - code if code < 0 else code for code in codes), 1)
+
+
+def follow(options: argparse.Namespace, rank: int, deadline: float) -> int:
+    head = os.environ["CAIRN_HEAD"]
+    if not wait_for_port(head, deadline):
+        fail(f"node {rank} could not reach Ray's head at {head} within {options.wait} s")
+    with running([*ray_start_command(options, rank), f"--address={head}"]) as ray_start:
+        return ray_start.wait()
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="cairn_node", description=__doc__)
+    parser.add_argument("--node", action="append", required=True, help="each node's name, the head's first")
+    for number in ("--npus", "--gpus", "--cpus", "--wait"):
+        parser.add_argument(number, type=int, default=0)
+    parser.add_argument("--job", action="store_true", help="submit the command through Ray's job API")
+    parser.add_argument("command", nargs="*")
+    options = parser.parse_args()
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    os.environ.pop("RAY_ADDRESS", None)
+    rank, deadline = int(os.environ.get("CAIRN_NODE_RANK", "0")), time.monotonic() + options.wait
+    return follow(options, rank, deadline) if rank else lead(options, deadline)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
