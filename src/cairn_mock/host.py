@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import json
 import os
 import platform
 import re
@@ -130,6 +131,8 @@ def _environment(folder: Path, python: str, spec: Spec) -> dict[str, str]:
     env |= {
         guard.HOST_VARIABLE: str(folder),
         "ASCEND_HOME_PATH": str(folder / "cann"),
+        # Placement groups reserve CPUs that their workers never use, so Ray is told of more than exist.
+        "RAY_OVERRIDE_RESOURCES": json.dumps({"CPU": 8 * spec.devices + 16}),
         "HOME": str(folder / "home"),
         "HF_DATASETS_CACHE": str(folder / "datasets"),
         "RAY_TMPDIR": str(folder),

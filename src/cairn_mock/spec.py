@@ -25,6 +25,8 @@ class ModelSpec:
     role: str = "model"
     config: dict[str, Any] = field(default_factory=lambda: {"model_type": "qwen3"})
     """Entries of the tiny model's `config.json`, on top of the fixture's own sizes."""
+    weights: bool = True
+    """Without weights, the model is only `config` as given, for runs in which no trainer loads it."""
 
 
 @dataclass(frozen=True)

@@ -18,9 +18,6 @@ from cairn_mock import spec as _spec
 _MEMORY_BYTES = 64 << 30
 _SOC_VERSION = 223  # a 910B3
 
-Stream, Event, stream, current_stream = torch.cpu.Stream, torch.cpu.Event, torch.cpu.stream, torch.cpu.current_stream
-default_stream = current_stream
-
 
 class DeviceId(str):
     """The device "cpu" to torch, and 0 to code that indexes, compares or formats it: verl uses it in both ways."""
@@ -41,6 +38,42 @@ def _nothing(*args: Any, **kwargs: Any) -> None:
 
 def _unmeasured(device: object = None) -> int:
     return 0
+
+
+class Event:
+    """On the CPU all work is done by the time its call returns, so there is never anything to wait for."""
+
+    record = wait = synchronize = _nothing
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        pass
+
+    def query(self) -> bool:
+        return True
+
+
+class Stream:
+    wait_stream = wait_event = synchronize = _nothing
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        pass
+
+    def record_event(self, event: Event | None = None) -> Event:
+        return event or Event()
+
+
+_STREAM = Stream()
+
+
+def current_stream(device: object = None) -> Stream:
+    return _STREAM
+
+
+def stream(stream: Stream | None) -> contextlib.nullcontext[None]:
+    return contextlib.nullcontext()
+
+
+default_stream = current_stream
 
 
 def is_available() -> bool:

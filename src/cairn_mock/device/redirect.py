@@ -19,7 +19,7 @@ DEVICES = {"npu"}
 _FACTORIES = """
     tensor as_tensor empty zeros ones full eye arange linspace rand randn randint randperm
     empty_like zeros_like ones_like full_like rand_like randn_like
-""".split()
+""".split()  # noqa: SIM905
 _BACKEND = re.compile(r"(cpu:gloo,)?(\w+:)?[hn]ccl")
 _RealDevice = torch.device
 

@@ -12,6 +12,7 @@ import select
 import signal
 import socket
 import sys
+from pathlib import Path
 from typing import Any
 
 from cairn_mock.forks.client import NUMBER
@@ -89,11 +90,11 @@ def _become(request: dict[str, Any], files: list[int]) -> None:
 def _run(command: list[str]) -> None:
     if command[0] == "-m":
         sys.argv = command[1:]
-        sys.path.insert(0, os.getcwd())
+        sys.path.insert(0, str(Path.cwd()))
         runpy.run_module(command[1], run_name="__main__", alter_sys=True)
     else:
         sys.argv = command
-        sys.path.insert(0, os.path.dirname(command[0]))
+        sys.path.insert(0, str(Path(command[0]).parent))
         runpy.run_path(command[0], run_name="__main__")
 
 

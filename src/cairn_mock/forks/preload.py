@@ -14,7 +14,8 @@ LIBRARIES = """
     transformers.modeling_utils transformers.models.auto.modeling_auto transformers.models.auto.processing_auto
     transformers.models.auto.tokenization_auto transformers.generation.utils accelerate peft
     hydra omegaconf aiohttp fastapi uvicorn pydantic zmq.asyncio
-""".split()
+    mindspeed.megatron_adaptor mbridge
+""".split()  # noqa: SIM905
 
 
 def preload() -> None:

@@ -1,4 +1,5 @@
 """LoRA weights."""
 
+
 class LoRAModel:
     """LoRA is not mocked; verl imports this name in every run."""

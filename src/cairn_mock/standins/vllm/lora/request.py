@@ -1,4 +1,5 @@
 """LoRA requests."""
 
+
 class LoRARequest:
     """LoRA is not mocked; verl imports this name in every run."""

@@ -1,4 +1,5 @@
 """LoRA loading."""
 
+
 class LRUCacheWorkerLoRAManager:
     """LoRA is not mocked; verl imports this name in every run."""

@@ -1,5 +1,6 @@
 """`vllm serve`."""
 
+
 def cmd_init() -> list[object]:
     return []
 

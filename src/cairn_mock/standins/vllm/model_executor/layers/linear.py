@@ -1,4 +1,5 @@
 """Parallel linear layers."""
 
+
 class LinearBase:
     """verl tests layers against this class; the mock engine's model has none of it."""

@@ -1,4 +1,5 @@
 """FP8 quantization."""
 
+
 class Fp8Config:
     """The mock engine never quantizes."""

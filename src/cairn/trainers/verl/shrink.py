@@ -1,0 +1,182 @@
+"""Makes a verl recipe small enough for a CPU: sizes, schedule and learning rate change, and the algorithm does not."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from packaging.version import Version
+
+from cairn.findings import InputError, error, warning
+from cairn.recipe import Recipe
+from cairn.trainers.base import Change, Shrunk
+from cairn.trainers.verl.shrink_devices import shrink_devices
+from cairn.trainers.verl.shrink_edits import ACTOR, ORIGIN, ROLLOUT, Edits, at_most, between, never
+from cairn.trainers.verl.shrink_fixture import describe_data, describe_models
+
+if TYPE_CHECKING:
+    from cairn.stack import Stack
+
+LEAST_STEPS = 2  # the second step samples from weights that were trained and synced
+_OLDEST_VERL = Version("0.7.1")
+
+_SAMPLES, _GROUP = 64, 8  # per step, and per prompt
+_PROMPT_TOKENS, _RESPONSE_TOKENS, _MICRO_BATCH_TOKENS = 48, 16, 512
+_TRAIN_ROWS = 512
+_LEARNING_RATE = 3e-4
+# The most that a value from the command line may ask of a CPU.
+_MOST_SAMPLES, _MOST_TOKENS, _MOST_BUCKET_MIB, _MOST_WORKERS = 2048, 512, 64, 4
+
+_SMALL = "sized for a CPU"
+_ONE_PROCESS = "each worker is a process"
+_OFFLINE_LOGGERS = ("console", "file", "tensorboard")
+_NO_DASHBOARD = "ray_kwargs.ray_init.include_dashboard"
+
+
+def shrink(recipe: Recipe, stack: Stack, root: Path | None, steps: int | None, nodes: int) -> Shrunk:
+    _refuse_what_cannot_be_mocked(recipe, stack)
+    edits = Edits(recipe)
+    topology = shrink_devices(edits, nodes)
+    prompts = _shrink_batch(edits, topology.world)
+    positions = _shrink_lengths(edits)
+    rows = max(_TRAIN_ROWS, prompts)
+    steps = _shrink_schedule(
+        edits, steps, steps_per_epoch=min(edits.size("data.train_max_samples", rows), rows) // prompts
+    )
+    _raise_learning_rate(edits)
+    _shrink_processes(edits, stack, nodes)
+    _use_mock_engine(edits)
+    fixture = {"models": describe_models(edits, root, topology, positions), "data": describe_data(edits, root, rows)}
+
+    hardware = {"nodes": nodes, "devices": topology.training + topology.teaching}
+    resized = {f"hardware.{name}": (getattr(recipe, name), size) for name, size in hardware.items()}
+    changes = [
+        Change(key, *sizes, "the fewest for its parallelism") for key, sizes in resized.items() if len({*sizes}) > 1
+    ]
+    small = edits.recipe()
+    origins = {**small.origins, **{change.key: ORIGIN for change in changes}}
+    return Shrunk(
+        recipe=replace(small, nodes=nodes, devices=hardware["devices"], origins=origins),
+        depth="train",
+        steps=steps,
+        changes=(*changes, *edits.changes),
+        fixture=fixture,
+        findings=tuple(edits.findings),
+        options={"seed": edits.size("data.seed", 0)},
+    )
+
+
+def _refuse_what_cannot_be_mocked(recipe: Recipe, stack: Stack) -> None:
+    if Version(stack.trainer_version) < _OLDEST_VERL:
+        message = f"Mock mode needs verl {_OLDEST_VERL} or later, and CANN {stack.cann} has {stack.trainer_version}."
+        raise InputError(error("mock-unsupported", message, recipe.where("stack.cann"), "Add --cann 8.x."))
+    for key in ("reward.reward_model.enable", "reward_model.enable"):
+        if recipe.settings.get(key):
+            message, fix = "The mock engine cannot serve a reward model.", f"Add --set {key}=false to mock the rest."
+            raise InputError(error("mock-unsupported", message, recipe.where_setting(key), fix))
+
+
+def _shrink_batch(edits: Edits, world: int) -> int:
+    """Returns the prompts of one step."""
+    batch_key, mini_key = "data.train_batch_size", f"{ACTOR}.ppo_mini_batch_size"
+    updates = 2 if edits.size(batch_key, 1024) >= 2 * edits.size(mini_key, 256) else 1  # a second one is off-policy
+    group = edits.cap(f"{ROLLOUT}.n", _GROUP, _SMALL, at_most(_SAMPLES))
+    most_prompts = _MOST_SAMPLES // group
+
+    def splits_evenly(prompts: object) -> bool:
+        return isinstance(prompts, int) and 0 < prompts <= most_prompts and prompts * group % world == 0
+
+    mini = math.lcm(world, _SAMPLES // updates // min(_GROUP, 1 << (group - 1).bit_length()))
+    if edits.given(mini_key) and splits_evenly(edits.get(mini_key)):
+        mini = edits.get(mini_key)
+    prompts = edits.set(batch_key, mini * updates, _SMALL, splits_evenly)
+    mini = prompts // updates if prompts % updates == 0 and splits_evenly(prompts // updates) else prompts
+    mini = edits.set(mini_key, mini, _SMALL, lambda given: splits_evenly(given) and prompts % given == 0)
+    for key in edits.keys("data.gen_batch_size"):
+        edits.set(key, prompts, _SMALL, never)
+    for key in edits.keys("critic.ppo_mini_batch_size"):
+        edits.set(key, mini, _SMALL, never)
+    per_device = mini * group // world
+    for key in edits.keys("micro_batch_size_per_gpu"):
+        edits.set(key, math.gcd(edits.size(key, 1), per_device), "it must divide a device's samples", never)
+    for key in edits.keys("micro_batch_size"):
+        edits.set(key, world, "it must divide the samples", never)
+    edits.cap(f"{ROLLOUT}.val_kwargs.n", 2, _SMALL, at_most(_SAMPLES))
+    return int(prompts)
+
+
+def _shrink_lengths(edits: Edits) -> int:
+    """Returns the positions that the model needs."""
+    real_response = edits.size("data.max_response_length", 512)
+    room = _PROMPT_TOKENS + sum(len(str(edits.get(key))) for key in edits.keys("chat_template"))
+    prompt = edits.set("data.max_prompt_length", room, _SMALL, between(room // 2, max(room, _MOST_TOKENS)))
+    response = edits.set("data.max_response_length", _RESPONSE_TOKENS, _SMALL, at_most(_MOST_TOKENS))
+    total = int(prompt + response)
+    for key in edits.keys(".prompt_length"):
+        edits.set(key, prompt, _SMALL, never)
+    for key in edits.keys(".response_length", ".max_resp_len"):
+        edits.set(key, response, _SMALL, never)
+    for key in edits.keys("overlong_buffer_cfg.len", "overlong_buffer.len"):
+        share = math.ceil(edits.size(key, 0) * response / real_response)
+        edits.set(key, min(share, response), "the same share of a response", at_most(response))
+    for key in edits.keys("max_token_len_per_gpu"):
+        edits.set(key, max(total, _MICRO_BATCH_TOKENS), _SMALL, between(total, math.inf))
+    for key in edits.keys(".max_model_len"):
+        least = total + key.startswith("distillation.")  # a teacher reads the whole sample and adds one token
+        edits.set(key, least, _SMALL, between(least, math.inf))
+    return max([total + 1, *(edits.size(key, 1) for key in edits.keys(".max_model_len"))])
+
+
+def _shrink_schedule(edits: Edits, asked: int | None, steps_per_epoch: int) -> int:
+    key = "trainer.total_training_steps"
+    if asked is not None and asked < LEAST_STEPS:
+        message = f"A mock run takes at least {LEAST_STEPS} steps: only the second samples from trained weights."
+        edits.findings.append(warning("mock-overrides-set", message, "--steps"))
+    reason = "--steps" if asked else "enough to train, sync and sample again"
+    steps = edits.set(key, max(asked or 0, LEAST_STEPS), reason, never if asked else between(LEAST_STEPS, math.inf))
+    epochs = math.ceil(steps / max(steps_per_epoch, 1))
+    if edits.size("trainer.total_epochs", 30) < epochs:
+        edits.set("trainer.total_epochs", epochs, "the generated rows must last for every step", never)
+    # At any positive frequency verl also saves and validates after the last step.
+    if not edits.size("trainer.save_freq", 0):
+        edits.set("trainer.save_freq", steps, "so that saving is exercised")
+    if not edits.size("trainer.test_freq", 0) and edits.original.data.get("val"):
+        edits.set("trainer.test_freq", steps, "so that validation is exercised")
+    for key in edits.keys("lr_warmup_steps", "trainer.critic_warmup"):
+        if edits.size(key, 0):
+            edits.set(key, 0, "the run is too short for a warm-up", between(0, steps - 1))
+    if edits.get("data.seed") is None:
+        edits.set("data.seed", 0, "so that runs repeat")
+    return int(steps)
+
+
+def _raise_learning_rate(edits: Edits) -> None:
+    for key in dict.fromkeys([f"{ACTOR}.optim.lr", *edits.keys("critic.optim.lr")]):
+        if edits.get(key) != 0:
+            edits.set(key, _LEARNING_RATE, "so that a few steps move a tiny model")
+
+
+def _shrink_processes(edits: Edits, stack: Stack, nodes: int) -> None:
+    edits.set("data.dataloader_num_workers", 0, _ONE_PROCESS, between(0, _MOST_WORKERS))
+    workers = [f"{ROLLOUT}.agent.num_workers", "reward.num_workers", *edits.keys("filter_overlong_prompts_workers")]
+    if Version(stack.trainer_version) >= Version("0.9"):
+        workers.append("transfer_queue.backend.SimpleStorage.num_data_storage_units")
+    for key in workers:
+        edits.set(key, 1, _ONE_PROCESS, at_most(_MOST_WORKERS))
+    bucket = f"{ROLLOUT}.checkpoint_engine.update_weights_bucket_megabytes"
+    edits.set(bucket, 4, "it is allocated in shared memory", at_most(_MOST_BUCKET_MIB))
+    if nodes == 1:  # otherwise the cluster is already up
+        edits.set(_NO_DASHBOARD, False, "the dashboard is many processes")
+    loggers = edits.get("trainer.logger")
+    if isinstance(loggers, list | tuple) and set(loggers) - set(_OFFLINE_LOGGERS):
+        offline = [name for name in loggers if name in _OFFLINE_LOGGERS] or ["console"]
+        edits.set("trainer.logger", offline, "a mock run has no network", never)
+
+
+def _use_mock_engine(edits: Edits) -> None:
+    edits.set(f"{ROLLOUT}.name", "vllm", "the mock engine stands in for vLLM alone", never)
+    edits.set(f"{ROLLOUT}.calculate_log_probs", True, "the weight sync is judged by them", never)
+    if edits.size("actor_rollout_ref.model.lora_rank", 0) or edits.size("actor_rollout_ref.model.lora.rank", 0):
+        edits.set("actor_rollout_ref.model.lora.merge", True, "the mock engine loads no adapters", never)

@@ -1,0 +1,85 @@
+"""verl imports this before Megatron, and the import does the work, as with the real MindSpeed."""
+
+from __future__ import annotations
+
+import functools
+import importlib.util
+import sys
+import warnings
+from typing import Any
+
+import torch
+
+from . import cuda
+
+
+def _supply_transformer_engine() -> None:
+    from megatron.core import fp8_utils, tensor_parallel
+    from megatron.core.models.gpt import gpt_layer_specs, moe_module_specs
+    from megatron.core.transformer import transformer_block
+
+    from . import layers
+
+    sys.modules["megatron.core.extensions.transformer_engine"] = layers
+    supplied = {name: layer for name, layer in vars(layers).items() if name.startswith("TE")}
+    for specs in (gpt_layer_specs, moe_module_specs):  # they have already looked for the layers, in vain
+        vars(specs).update(supplied, is_te_min_version=lambda *args, **kwargs: True)
+    transformer_block.LayerNormImpl = layers.TENorm
+    fp8_utils._quantize_param_shard_impl = lambda *args, **kwargs: None  # it raises even with no FP8 parameter
+    tensor_parallel.random._set_cuda_rng_state = lambda state, *args, **kwargs: torch.set_rng_state(state)
+
+
+def _allow_optimizer_offload() -> None:
+    """The offloading optimizer steps host copies of the parameters for which `is_cuda` holds, and here none does."""
+    from megatron.core.optimizer.cpu_offloading.hybrid_optimizer import HybridDeviceOptimizer
+
+    split = HybridDeviceOptimizer._get_sub_optimizer_param_groups
+
+    def offload_all(optimizer: Any, offload_fraction: float) -> Any:
+        on_device = {id(parameter) for group in optimizer.param_groups for parameter in group["params"]}
+        torch.Tensor.is_cuda = property(lambda tensor: id(tensor) in on_device)
+        try:
+            return split(optimizer, 1.0)
+        finally:
+            del torch.Tensor.is_cuda
+
+    HybridDeviceOptimizer._get_sub_optimizer_param_groups = offload_all
+
+
+def _allow_expert_parallelism() -> None:
+    """The token dispatcher turns its counts into arrays as it moves them off the device, if `is_cuda` holds."""
+    from megatron.core.transformer.moe import token_dispatcher
+
+    def to_host(tensor: Any, as_numpy: bool = False, record_stream: bool = False) -> Any:
+        return tensor.numpy() if as_numpy and torch.is_tensor(tensor) else tensor
+
+    token_dispatcher.maybe_move_tensor_to_cpu = to_host
+
+
+def _accept_mindspeed_options() -> None:
+    """MindSpeed lets the config take options of its own, such as `use_flash_attn`. They are kept, not checked."""
+    from megatron.core.transformer import TransformerConfig
+
+    initialize = TransformerConfig.__init__
+
+    @functools.wraps(initialize)
+    def with_extras(config: Any, *args: Any, **options: Any) -> None:
+        for name in options.keys() - config.__dataclass_fields__.keys():
+            setattr(config, name, options.pop(name))
+        initialize(config, *args, **options)
+
+    TransformerConfig.__init__ = with_extras
+
+
+def repatch(config: dict[str, Any]) -> None:
+    """MindSpeed's options choose kernels, and the mock device has one of each."""
+
+
+if importlib.util.find_spec("megatron") is None:
+    raise ModuleNotFoundError("No module named 'megatron'", name="megatron")  # before torch is changed for nothing
+warnings.filterwarnings("ignore", ".*(Apex|Transformer Engine).* not installed")  # supplied here
+cuda.install()
+_supply_transformer_engine()
+_allow_optimizer_offload()
+_accept_mindspeed_options()
+_allow_expert_parallelism()
