@@ -1,0 +1,116 @@
+"""The list of devices that runs have claimed on a host, shared by all its users.
+
+A claim covers the time between choosing devices and starting the container, and the whole of a local run. It needs no
+release: it counts only while its run lives. The list changes by compare-and-swap, so no lock is held across ssh.
+"""
+
+from __future__ import annotations
+
+import fcntl
+import json
+import os
+import re
+import shlex
+import socket
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, fields
+from pathlib import Path
+
+from cairn.findings import MachineError, error
+from cairn.host.machine import Machine
+
+# The supervisor's lock cannot be seen from another machine, so there a claim is trusted for this long.
+FOREIGN_CLAIM_SECONDS = 300
+# Not /run/lock, where only root may write on openEuler. The name carries the format's version.
+_FOLDER = '"$R/tmp/cairn-claims-1"'
+_CHANGED = 75
+
+
+@dataclass(frozen=True)
+class Claim:
+    owner: str  # the run's folder
+    controller: str  # the machine on which its supervisor runs
+    lock_inode: int
+    made: int  # by the host's clock
+    devices: Sequence[int]
+
+    @classmethod
+    def new(cls, owner: Path, devices: Sequence[int], now: int) -> Claim:
+        lock = owner / ".supervisor"
+        return cls(str(owner.absolute()), _controller(), lock.stat().st_ino if lock.exists() else 0, now, devices)
+
+    @property
+    def run(self) -> str:
+        return Path(self.owner).name
+
+    def is_of(self, owner: Path | None) -> bool:
+        return owner is not None and (self.owner, self.controller) == (str(owner.absolute()), _controller())
+
+    def is_supervised(self, now: int) -> bool:
+        if self.controller != _controller():
+            return abs(now - self.made) < FOREIGN_CLAIM_SECONDS
+        try:
+            descriptor = os.open(Path(self.owner, ".supervisor"), os.O_RDONLY | os.O_NONBLOCK)
+        except PermissionError:  # another user's folder
+            return bool(re.search(rf"FLOCK .*:{self.lock_inode} ", Path("/proc/locks").read_text()))
+        except (OSError, ValueError):
+            return False
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+        finally:
+            os.close(descriptor)
+        return False
+
+
+def _controller() -> str:
+    return socket.gethostname()
+
+
+@dataclass(frozen=True)
+class Ledger:
+    machine: Machine
+    checksum: str
+    claims: Sequence[Claim]
+    now: int
+
+    @classmethod
+    def read(cls, machine: Machine) -> Ledger:
+        snippet = f'date +%s; list=$(cat {_FOLDER}/list 2>/dev/null); printf %s "$list" | cksum; printf %s "$list"'
+        answer = machine.ask({"claims": snippet})["claims"]
+        now, checksum, *lines = [*answer.value.split("\n"), ""]
+        if not now.isdigit():
+            raise _unusable(machine, answer.last_lines)
+        return cls(machine, checksum, [claim for line in lines if (claim := _parse(line))], int(now))
+
+    def replace(self, claims: Sequence[Claim]) -> bool:
+        """Write the list, unless somebody has changed it since it was read."""
+        text = "\n".join(json.dumps(asdict(claim)) for claim in claims)
+        # Not sticky, so that any user can replace the list.
+        snippet = f"""
+            umask 0; mkdir -p "$R/tmp"; mkdir {_FOLDER} 2>/dev/null
+            cd {_FOLDER} && exec 9<. && flock -w "$LIMIT" 9 || exit
+            [ "$(printf %s "$(cat list 2>/dev/null)" | cksum)" = {shlex.quote(self.checksum)} ] || exit {_CHANGED}
+            rm -f new; set -C; printf %s {shlex.quote(text)} > new && mv -f new list
+        """
+        answer = self.machine.ask({"swap": snippet})["swap"]
+        if answer.status not in (0, _CHANGED):
+            raise _unusable(self.machine, answer.last_lines)
+        return answer.ok
+
+
+def _parse(line: str) -> Claim | None:
+    """A damaged line claims nothing."""
+    try:
+        data = json.loads(line)
+        claim = Claim(*(data[field.name] for field in fields(Claim)))
+        numbers = (claim.lock_inode, claim.made, *claim.devices)
+    except (ValueError, TypeError, KeyError, RecursionError):
+        return None
+    return claim if isinstance(claim.owner, str) and all(type(number) is int for number in numbers) else None
+
+
+def _unusable(machine: Machine, evidence: list[str]) -> MachineError:
+    fix = "The host needs flock (util-linux), space in /tmp, and /tmp/cairn-claims-1 writable by all."
+    return MachineError(error("no-claims", "Devices cannot be reserved on this host.", machine.where, fix, evidence))

@@ -1,0 +1,163 @@
+"""Questions to a host, as POSIX shell, so that one code path serves this machine and those behind ssh."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+import secrets
+import signal
+import subprocess
+from collections.abc import Mapping
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+from cairn.findings import InputError, MachineError, did_you_mean, error
+
+_TIMED_OUT = (124, 137)
+_NOT_FOUND = 127
+_LOGIN_SECONDS = 20
+# $R is the folder that stands for / and $DRIVER the driver's folder. `tool NAME ...` runs a program with a time limit.
+_PRELUDE = r"""
+export LC_ALL=C
+R=${CAIRN_HOST_ROOT%/}
+DRIVER=$(sed -n 's/^Driver_Install_Path_Param=//p' "$R/etc/ascend_install.info" 2>/dev/null | tr -d '\r')
+DRIVER=$R${DRIVER:-/usr/local/Ascend}/driver
+locate() {
+  for folder in "$R/usr/local/bin" "$R/usr/local/sbin" "$DRIVER/tools" "$R/usr/sbin" "$R/sbin"; do
+    if [ -f "$folder/$1" ]; then echo "$folder/$1"; return; fi
+  done
+  command -v "$1"
+}
+tool() {
+  program=$(locate "$1") || return 127
+  shift
+  LD_LIBRARY_PATH=$DRIVER/lib64/common:$DRIVER/lib64/driver${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} \
+    timeout -k 1 "$LIMIT" "$program" "$@"
+}
+"""
+
+
+def probe_seconds() -> int:
+    given = os.environ.get("CAIRN_PROBE_SECONDS") or "30"
+    if not re.fullmatch(r"[1-9][0-9]{0,4}", given):
+        raise InputError(error("usage", f"{given!r} is no time limit.", "CAIRN_PROBE_SECONDS", "Give whole seconds."))
+    return int(given)
+
+
+@dataclass(frozen=True)
+class Answer:
+    text: str = ""  # stdout and stderr
+    status: int = _TIMED_OUT[0]
+
+    @property
+    def ok(self) -> bool:
+        return self.status == 0
+
+    @property
+    def value(self) -> str:
+        """The text of an answer that succeeded, else nothing."""
+        return self.text if self.ok else ""
+
+    @property
+    def failure(self) -> str:
+        if self.status in _TIMED_OUT:
+            return f"gave no answer within {probe_seconds()} s"
+        if self.status == _NOT_FOUND and not self.text:
+            return "is not installed"
+        return f"failed with status {self.status}" if self.status else "printed something unknown"
+
+    @property
+    def last_lines(self) -> list[str]:
+        return [line[:300] for line in self.text.splitlines() if line.strip()][-4:]
+
+
+@dataclass(frozen=True)
+class Machine:
+    engine: str | None = None  # as the user named it
+    endpoint: str | None = None  # its address, if it is not the default one of this machine
+
+    @classmethod
+    def of(cls, engine: str | None) -> Machine:
+        """The host of a Docker engine: an address, a context's name, or None for the one that `docker` would use."""
+        endpoint = engine if engine and "://" in engine else _context_endpoint(engine)
+        try:
+            url = urlsplit(endpoint or "unix://")
+            loopback = url.hostname in ("localhost", "127.0.0.1", "::1")
+            is_ssh = url.scheme == "ssh" and bool(url.hostname) and url.port != 0 and not url.netloc.startswith("-")
+        except ValueError as fault:
+            raise InputError(error("usage", f"{endpoint} is no address: {fault}.", "--hosts", _ADDRESS_FORM)) from None
+        if not (is_ssh or url.scheme == "unix" or (url.scheme == "tcp" and loopback)):
+            message = f"Cairn needs a shell on the host of {endpoint} to examine and reserve its devices."
+            raise InputError(error("usage", message, "--hosts", _ADDRESS_FORM))
+        return cls(engine, endpoint if engine or is_ssh else None)
+
+    @property
+    def is_remote(self) -> bool:
+        return bool(self.endpoint and self.endpoint.startswith("ssh://"))
+
+    @property
+    def where(self) -> str:
+        """For findings: nothing for the default engine of this machine."""
+        return self.engine or self.endpoint or ""
+
+    def ask(self, questions: Mapping[str, str], slow: int = 1) -> dict[str, Answer]:
+        """Run each shell snippet, in one session. `slow` of them may take a probe's whole time limit."""
+        mark, limit = secrets.token_hex(8), probe_seconds()
+        script = f"LIMIT={limit}{_PRELUDE}" + "".join(
+            f"printf '{mark}<'\n(\n{snippet}\n) 2>&1 </dev/null\nprintf '{mark}>%s\\n' $?\n"
+            for snippet in questions.values()
+        )
+        output, complaint = _converse(self._shell(), script, slow * (limit + 1) + _LOGIN_SECONDS)
+        if f"{mark}<" not in output:
+            fix = "Check that `ssh` logs in there with no prompt: an accepted host key, and a key or an agent."
+            lines = Answer(complaint).last_lines
+            raise MachineError(error("no-shell", "The host cannot be reached.", self.where, fix, lines))
+        found = re.findall(f"{mark}<(.*?){mark}>([0-9]+)\n", output, re.DOTALL)
+        answers = [Answer(text.strip("\n"), int(status)) for text, status in found]
+        return dict.fromkeys(questions, Answer()) | dict(zip(questions, answers, strict=False))
+
+    def _shell(self) -> list[str]:
+        if not self.is_remote:
+            return ["sh", "-s"]
+        url = urlsplit(str(self.endpoint))
+        login = [*(["-l", url.username] if url.username else []), *(["-p", str(url.port)] if url.port else [])]
+        options = ["-T", "-o", "BatchMode=yes", "-o", f"ConnectTimeout={_LOGIN_SECONDS - 5}"]
+        return ["ssh", *options, *login, "--", str(url.hostname), "sh -s"]
+
+
+_ADDRESS_FORM = "Name it as ssh://[USER@]HOST[:PORT], or by a Docker context with such an address."
+
+
+def _context_endpoint(name: str | None) -> str | None:
+    if name in (None, "default") and os.environ.get("DOCKER_HOST"):
+        return os.environ["DOCKER_HOST"]
+    from docker.context import ContextAPI
+    from docker.context.config import get_current_context_name
+
+    chosen = name or os.environ.get("DOCKER_CONTEXT") or get_current_context_name()
+    if chosen == "default":
+        return None
+    if context := ContextAPI.get_context(chosen):
+        return str(context.Host)
+    fix = did_you_mean(chosen, (known.Name for known in ContextAPI.contexts())) or _ADDRESS_FORM
+    raise InputError(error("usage", f"Docker has no context named {chosen}.", "--hosts" if name else "", fix))
+
+
+def _converse(argv: list[str], script: str, seconds: int) -> tuple[str, str]:
+    """What the shell printed by the deadline: a tool stuck in the driver cannot be killed, and holds its pipe open."""
+    pipe = subprocess.PIPE
+    try:
+        shell = subprocess.Popen(argv, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True)
+    except FileNotFoundError:
+        return "", f"{argv[0]} is not installed"
+    try:
+        output, complaint = shell.communicate(os.fsencode(script), seconds)
+    except subprocess.TimeoutExpired as late:
+        output, complaint = late.stdout or b"", f"no answer within {seconds} s".encode()
+    finally:
+        if shell.returncode is None:
+            with contextlib.suppress(OSError):
+                os.killpg(shell.pid, signal.SIGKILL)
+            shell.wait()
+    return output.decode(errors="replace").replace("\r\n", "\n"), complaint.decode(errors="replace")
