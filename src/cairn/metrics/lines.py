@@ -1,0 +1,162 @@
+"""One line of a log as a step and its metrics: verl's console and file loggers, slime and vime."""
+
+from __future__ import annotations
+
+import functools
+import json
+import math
+import re
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+Step = tuple[int, dict[str, float]]
+
+STEP_KEYS = ("step", "_step", "global_step", "training/global_step", "trainer/global_step")
+# Logs glue anything to a step line, but a line with this many metrics is no model's prose.
+_SURELY_METRICS = 8
+
+_COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|(?:#033|\^\[)\[[0-9;]*m")
+# Not the end of `timing_s/step:2 - ` or `training/global_step:2 - `.
+_CONSOLE = re.compile(r"step:(?<![A-Za-z_/.-]step:)(\d{1,12}) - ")
+_NUMBER = r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|(?i:nan|inf))"
+_WRAPPER = r"(?:np\.\w{1,12}\(|tensor\(\[?|array\(\[?)"
+_PAIR = re.compile(rf"(\S.{{0,300}}?):(?:{_WRAPPER}({_NUMBER})[^)]{{0,80}}\)|({_NUMBER}))(?!:)", re.ASCII)
+_NUMPY = re.compile(r":np\.\w{1,12}\(([^()]{1,40})\)")
+_NAMESPACE = re.compile(
+    r"(actor|critic|perf|timing|timing_s|val|val-core|val-aux|train|training|response_length|prompt_length"
+    r"|global_seqlen|rollout|rollout_corr|reward|distillation)/"
+)
+_SAMPLE_LABEL = re.compile(r"\[(prompt|response|ground_truth|score)\]")
+# What programs put around a line: Ray's and loggers' brackets, progress bars, time stamps, levels, container names.
+_DECORATION = re.compile(
+    r"^.*(?:%\||it/s|s/it).*\]|\([^()]*\)|\[[^\[\]]*\]|\S*\d\S*|^\S+ +\||\b(?:INFO|DEBUG|WARNING|stdout|stderr F?)\S*"
+)
+_FOREIGN_OUTPUT = re.compile(r"%\||it/s|s/it|pid=|\[repeated ")
+_WORD = re.compile(r"[^\W\d_]{2}")
+_SLIME = re.compile(r"\b(?:rollout|step|perf|eval|passrate|multi_turn) (\d{1,12}): \{(?=')")
+_DICT_ITEM = re.compile(rf"'([^']{{1,300}})': {_WRAPPER}?({_NUMBER})(?=[,)}}\]])", re.ASCII)
+
+
+def plain(line: bytes) -> str:
+    text = line.decode(errors="replace").replace("\0", "")
+    return _COLOUR.sub("", text) if "[" in text else text
+
+
+@functools.lru_cache(maxsize=64)
+def _shared(names: tuple[str, ...]) -> tuple[tuple[str, ...], bool]:
+    """One copy of each name for all steps, and whether a trainer would log such names."""
+    known = any(map(_NAMESPACE.match, names)) or sum("/" in name for name in names) >= _SURELY_METRICS
+    return tuple(map(sys.intern, names)), known
+
+
+def _tidy_pairs(body: str) -> tuple[list[str], list[float]] | None:
+    """The quick way, for a line with nothing glued to it."""
+    if ":np." in body:
+        body = ":".join(_NUMPY.split(body)).replace(": - ", " - ").removesuffix(":")
+    words = body.replace(" - ", ":").split(":")
+    try:
+        return None if len(words) % 2 else (words[::2], list(map(float, words[1::2])))
+    except ValueError:
+        return None
+
+
+def _ragged_pairs(body: str) -> tuple[list[str], list[float], str]:
+    """Names, values, and what follows the last value."""
+    names, values, tail = [], [], ""
+    for part in body.split(" - "):
+        if not (pair := _PAIR.match(part)):
+            continue  # a value that is no number
+        tail = part[pair.end() :]
+        # In `0.5100%|`, nobody can tell where the value ends and the progress bar begins.
+        if not tail.startswith("%|"):
+            names.append(pair[1])
+            values.append(float(pair[2] or pair[3]))
+        if tail.strip():
+            break
+    return names, values, tail
+
+
+def _is_prose(before: str, after: str) -> bool:
+    before = before[-300:]
+    if _SAMPLE_LABEL.search(before) or _WORD.search(_DECORATION.sub("", before)):
+        return True
+    return after[:1] in (" ", ".", ",") and not _FOREIGN_OUTPUT.search(after) and bool(_WORD.search(after))
+
+
+def _console_steps(text: str) -> Iterator[Step]:
+    start, head = 0, _CONSOLE.search(text)
+    while head:
+        following, tail = _CONSOLE.search(text, head.end()), ""
+        body = text[head.end() : following.start() if following else None].rstrip()
+        if pairs := _tidy_pairs(body):
+            written, values = pairs
+        else:
+            written, values, tail = _ragged_pairs(body)
+        names, known = _shared(tuple(written))
+        if known and (len(names) >= _SURELY_METRICS or not _is_prose(text[start : head.start()], tail)):
+            yield int(head[1]), dict(zip(names, values, strict=True))
+        if following:
+            start = following.start()
+        head = following
+
+
+def dict_items(text: str) -> dict[str, float]:
+    """The numbers in a printed Python dict, which may hold `nan` and NumPy's and torch's wrappers."""
+    return {sys.intern(name): float(value) for name, value in _DICT_ITEM.findall(text)}
+
+
+def _slime_step(text: str) -> Step | None:
+    if not (head := _SLIME.search(text)) or _SAMPLE_LABEL.search(text, 0, head.start()):
+        return None
+    values = dict_items(text[head.end() : text.find("}", head.end()) + 1 or None])
+    return (int(head[1]), values) if any("/" in name for name in values) else None
+
+
+def json_step(entry: Any) -> Step | None:
+    """verl's `{"step", "data"}`, Cairn's `{"step", "metrics"}`, or a flat row such as W&B's history has."""
+    if not isinstance(entry, dict):
+        return None
+    key = next((key for key in STEP_KEYS if key in entry), "")
+    step = entry.get(key)
+    if not isinstance(step, (int, float)) or isinstance(step, bool) or not 0 <= step < 1e12 or step % 1:
+        return None
+    data = entry.get("data", entry.get("metrics"))
+    if not isinstance(data, dict):
+        data = {name: value for name, value in entry.items() if "/" in name and value is not None}
+    # verl 0.9 writes NaN as null.
+    values = {
+        sys.intern(name): math.nan if value is None else value
+        for name, value in data.items()
+        if value is None or type(value) is float
+    }
+    return (int(step), values) if values else None
+
+
+_JSON = json.JSONDecoder(parse_int=float)
+
+
+def parse_json(text: str) -> Any:
+    """The JSON value that `text` begins with, all its numbers as floats, or None."""
+    try:
+        return _JSON.raw_decode(text)[0]
+    except (ValueError, RecursionError):
+        return None
+
+
+def steps_in(text: str) -> Iterator[Step]:
+    """Every step in a line that `plain` has cleaned: two can be glued together."""
+    if text.lstrip().startswith('{"'):
+        if step := json_step(parse_json(text.lstrip())):
+            yield step
+    elif ": {'" in text and (step := _slime_step(text)):
+        yield step
+    else:
+        yield from _console_steps(text)
+
+
+def parse_line(line: bytes) -> Step | None:
+    """The step and metrics that one line of a live log holds. slime spreads a step over several lines."""
+    if b"step" not in line and b": {'" not in line:
+        return None
+    return next((step for part in line.splitlines() for step in steps_in(plain(part))), None)

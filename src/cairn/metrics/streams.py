@@ -1,0 +1,92 @@
+"""A log of any size as blocks of UTF-8, whatever its packing and encoding."""
+
+from __future__ import annotations
+
+import codecs
+import contextlib
+import itertools
+import sys
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+
+from cairn.files.text import sniff_encoding, source_name
+from cairn.findings import InputError, error
+
+BLOCK_BYTES = 1 << 20
+_GZIP = b"\x1f\x8b"
+_OTHER_PACKINGS = {
+    b"PK\x03\x04": ("a zip archive or an Excel workbook", "Unpack it, or save the sheet as CSV."),
+    b"\xfd7zXZ\x00": ("packed with xz", "Pipe it in: xzcat FILE | cairn COMMAND -"),
+    b"\x28\xb5\x2f\xfd": ("packed with zstd", "Pipe it in: zstdcat FILE | cairn COMMAND -"),
+    b"BZh91AY": ("packed with bzip2", "Pipe it in: bzcat FILE | cairn COMMAND -"),
+}
+
+
+def _raw(path: Path) -> Iterator[bytes]:
+    try:
+        with contextlib.nullcontext(sys.stdin.buffer) if str(path) == "-" else path.open("rb") as file:
+            while block := file.read(BLOCK_BYTES):
+                yield block
+    except OSError as fault:
+        message = f"Cannot read the file: {fault.strerror}."
+        raise InputError(
+            error("unreadable", message, source_name(path), "Check the path and its permissions.")
+        ) from None
+
+
+def _inflated(blocks: Iterator[bytes], name: str) -> Iterator[bytes]:
+    """Unlike `gzip.open`, this gives all there is of a file whose writer was killed."""
+    inflater = zlib.decompressobj(wbits=31)
+    try:
+        for packed in blocks:
+            while packed:
+                if inflater.eof:  # members follow each other, and padding may follow the last
+                    if not (packed := packed.lstrip(b"\0")):
+                        break
+                    inflater = zlib.decompressobj(wbits=31)
+                yield inflater.decompress(packed, BLOCK_BYTES)
+                packed = inflater.unused_data if inflater.eof else inflater.unconsumed_tail
+        yield inflater.flush()
+    except zlib.error as fault:
+        fix = "Copy the file again, or pipe in what can be saved: zcat FILE | cairn COMMAND -"
+        raise InputError(error("unreadable", f"The gzip data is damaged ({fault}).", name, fix)) from None
+
+
+def _peek(blocks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
+    first = next(filter(None, blocks), b"")
+    return first, itertools.chain([first], blocks)
+
+
+def _utf8(path: Path) -> Iterator[bytes]:
+    name = source_name(path)
+    first, blocks = _peek(_raw(path))
+    if first.startswith(_GZIP):
+        first, blocks = _peek(_inflated(blocks, name))
+    for mark, (packing, fix) in _OTHER_PACKINGS.items():
+        if first.startswith(mark):
+            raise InputError(error("unreadable", f"The file is {packing}.", name, fix))
+    encoding = sniff_encoding(first)
+    if encoding == "utf-8":
+        return blocks
+    return (text.encode() for text in codecs.iterdecode(blocks, encoding, errors="replace"))
+
+
+def log_blocks(path: Path) -> Iterator[bytes]:
+    """A file, or standard input for `-`, in blocks of about 1 MiB that end where a line does.
+
+    gzip is unpacked and UTF-16 and UTF-32 become UTF-8; other bytes pass as they are. Only a line longer than
+    a block can be cut, so memory stays bounded. Raises `InputError`.
+    """
+    rest = b""
+    for block in _utf8(path):
+        block = rest + block
+        # A last CR may be half of a CRLF.
+        end = block.rfind(b"\n") + 1 or block.rfind(b"\r", 0, -1) + 1
+        if not end and len(block) > BLOCK_BYTES:
+            end = len(block)
+        rest = block[end:]
+        if end:
+            yield block[:end]
+    if rest:
+        yield rest

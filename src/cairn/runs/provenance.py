@@ -1,0 +1,123 @@
+"""What a record needs in order to tell whether a later run has the same inputs: fingerprints and seeds."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from packaging.version import Version
+
+from cairn.recipe import Recipe
+from cairn.stack import resolve_stack
+
+METHOD = "sampled-sha256-1"  # a change to any figure below needs a new name
+_WHOLE_FILE_BYTES = 64 << 20
+_WHOLE_BUDGET_BYTES = 256 << 20
+_SAMPLES, _SAMPLE_BYTES, _END_BYTES = 32, 16 << 10, 256 << 10
+_MAX_LISTED_FILES = 256
+
+_ORIGIN = "--deterministic"
+_SEEDS: dict[str, dict[str, int]] = {
+    "verl": {"data.seed": 42},
+    "slime": {"seed": 1234, "rollout-seed": 42},
+    "vime": {"seed": 1234, "rollout-seed": 42},
+}
+_ANY_CHIP_ENV = {"PYTHONHASHSEED": "42", "VLLM_ENABLE_V1_MULTIPROCESSING": "0"}
+_CUDA_ENV = {"CUBLAS_WORKSPACE_CONFIG": ":16:8"}
+# From verl's enable_full_determinism and vllm-ascend's FAQ.
+_ASCEND_ENV = {
+    "HCCL_DETERMINISTIC": "true",
+    "LCCL_DETERMINISTIC": "1",
+    "CLOSE_MATMUL_K_SHIFT": "1",
+    "ATB_MATMUL_SHUFFLE_K_ENABLE": "0",
+    "ATB_LLM_LCOC_ENABLE": "0",
+}
+
+
+def _files(root: Path) -> Iterator[tuple[str, Path]]:
+    """Hidden files are left out: download tools keep their dates and locks there."""
+    seen = {root.resolve()}
+    for folder, folders, names in os.walk(root, followlinks=True):
+        targets = {name: Path(folder, name).resolve() for name in sorted(folders) if not name.startswith(".")}
+        folders[:] = [name for name, target in targets.items() if target not in seen]
+        seen.update(targets.values())
+        for path in (Path(folder, name) for name in names if not name.startswith(".")):
+            if path.is_file():
+                yield os.fsencode(path.relative_to(root)).decode(errors="backslashreplace"), path
+
+
+def _describe(path: Path, size: int, whole: bool) -> dict[str, Any]:
+    digest = hashlib.sha256()
+    try:
+        with path.open("rb", buffering=0) as file:
+            if whole:
+                while block := file.read(1 << 20):
+                    digest.update(block)
+            else:
+                # The ends hold a safetensors file's table of tensors and a parquet file's statistics.
+                spans = [(size * index // (_SAMPLES + 1), _SAMPLE_BYTES) for index in range(1, _SAMPLES + 1)]
+                for offset, length in [(0, _END_BYTES), *spans, (size - _END_BYTES, _END_BYTES)]:
+                    digest.update(os.pread(file.fileno(), length, offset))
+    except OSError:
+        return {"bytes": size, "unreadable": True}
+    return {"bytes": size, "sha256" if whole else "sampled": digest.hexdigest()}
+
+
+def fingerprint(path: Path) -> dict[str, Any]:
+    """A file's or folder's identity, from names, sizes and content alone, so that a copy has the same one.
+
+    Small files are hashed whole, smallest first within a budget; of each other file 1 MiB is read.
+    """
+    if not path.exists():
+        return {"method": METHOD, "digest": None, "bytes": 0, "count": 0, "files": {}}
+    found = _files(path) if path.is_dir() else [(".", path)]
+    files = sorted((file.stat().st_size, name, file) for name, file in found)
+    total, jobs = 0, {}
+    with ThreadPoolExecutor(8) as pool:  # on a network disk the wait is for each read, not for its bytes
+        for size, name, file in files:
+            total += size
+            whole = size <= 4 * _END_BYTES or (size <= _WHOLE_FILE_BYTES and total <= _WHOLE_BUDGET_BYTES)
+            jobs[name] = pool.submit(_describe, file, size, whole)
+    described = {name: jobs[name].result() for name in sorted(jobs)}
+    return {
+        "method": METHOD,
+        "digest": hashlib.sha256(json.dumps(described).encode()).hexdigest(),
+        "bytes": total,
+        "count": len(described),
+        "files": described if len(described) <= _MAX_LISTED_FILES else {},
+    }
+
+
+def seeds(recipe: Recipe) -> dict[str, Any]:
+    """Every seed that the recipe sets. None stands for a main seed that it leaves to the trainer."""
+    given = {key: value for key, value in recipe.settings.items() if key.endswith("seed")}
+    variables = {name: value for name, value in recipe.env.items() if name.endswith("SEED")}
+    return {**dict.fromkeys(_SEEDS.get(recipe.trainer, ())), **given, **variables}
+
+
+def _has_fsdp_switch(recipe: Recipe) -> bool:
+    backend = recipe.settings.get("actor_rollout_ref.actor.strategy") or recipe.settings.get("model_engine") or "fsdp"
+    if recipe.trainer != "verl" or backend not in ("fsdp", "fsdp2", "dp"):
+        return False
+    stack = resolve_stack(recipe.trainer, recipe.cann)
+    return Version(stack.trainer_version) >= Version("0.7") and not any(".megatron." in key for key in recipe.settings)
+
+
+def deterministic(recipe: Recipe) -> Recipe:
+    """The recipe with fixed seeds and the chip's determinism settings. Seeds and variables that it sets are kept."""
+    settings: dict[str, Any] = {
+        key: seed for key, seed in _SEEDS.get(recipe.trainer, {}).items() if recipe.settings.get(key) is None
+    }
+    if _has_fsdp_switch(recipe):
+        settings["actor_rollout_ref.actor.fsdp_config.full_determinism"] = True
+    wanted = {**_ANY_CHIP_ENV, **(_CUDA_ENV if recipe.chip == "cuda" else _ASCEND_ENV)}
+    env = {name: value for name, value in wanted.items() if name not in recipe.env}
+    recipe = recipe.with_settings(settings, _ORIGIN)
+    origins = {**recipe.origins, **{f"env.{name}": _ORIGIN for name in env}}
+    return replace(recipe, env={**recipe.env, **env}, origins=origins)

@@ -1,0 +1,136 @@
+"""Runs that go on with no error line and learn nothing."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from cairn.findings import Finding, warning
+from cairn.metrics import Metrics, metric_names, quantity
+
+# A small batch can have equal rewards, and so no gradient, by chance; a run that begins so is more suspect.
+STEPS_FROM_START = 3
+STEPS_LATER = 5
+STEPS_OF_EQUAL_MEANS = 10
+MOST = 0.5
+VERL_PROBABILITY_GAP = 0.01
+SLIME_LOG_PROBABILITY_GAP = 0.05
+# Healthy runs on Ascend show 0.0004 and 0.998, a broken one 0.74 and 0.81.
+K3_KL = 0.05
+CORRELATION = 0.95
+
+# Others, such as a correlation of constants, can be NaN in a sound run.
+_VITAL = ("grad_norm", "policy_loss", "reward", "entropy", "distillation_loss")
+_VITAL_NAMES = ("actor/loss", "actor/kl_loss", "critic/vf_loss", "critic/grad_norm", "train/loss")
+_FIXES = {
+    "not-finite": "Resume from a checkpoint before this step with a lower learning rate. If it is the first step, "
+    "check the weights, the dtype and what the reward function returns.",
+    "no-gradient": "If all responses to a prompt score alike, every advantage is zero: check the reward function "
+    "against a few responses. Otherwise check that the model is not frozen and the response mask not empty.",
+    "constant-reward": "Read a few responses beside their ground truth. The answer's format, the data's data_source "
+    "or the chat template may not be what the reward function expects.",
+    "truncated": "Raise the limit on response length, or check that the model's end token is the chat template's.",
+    "rollout-mismatch": "The inference engine samples from another policy than the one that is trained. Check that "
+    "weights reach it (load format, LoRA merging, VLLM_ASCEND_ENABLE_NZ=0), then try it in eager mode.",
+}
+
+
+class _Streak:
+    """Counts the steps in a row that show a symptom."""
+
+    def __init__(self) -> None:
+        self.step, self.first, self.length, self.ever_well = -1, 0, 0, False
+
+    def lasts(self, step: int, ill: bool, needed: int | None = None) -> bool:
+        if step == self.step:
+            return False
+        if step < self.step or not ill:  # a restart, or a sound step
+            self.length = 0
+        self.step, self.ever_well = step, self.ever_well or not ill
+        self.first = self.first if self.length else step
+        self.length += ill
+        return self.length >= (needed or (STEPS_LATER if self.ever_well else STEPS_FROM_START))
+
+    @property
+    def span(self) -> str:
+        return f"from step {self.first} to {self.step}"
+
+
+class HealthWatch:
+    """Feed it each step's metrics, whole or in parts. It reports each kind of trouble once, as a warning."""
+
+    def __init__(
+        self,
+        trainer: str = "",
+        trainer_version: str = "",
+        settings: Mapping[str, Any] | None = None,
+        mock: bool = False,
+    ) -> None:
+        release = tuple(map(int, re.findall(r"\d+", trainer_version)[:2])) if trainer == "verl" else ()
+        # Before 0.8, verl measures k3_kl against the policy as it changes within a step.
+        self._k3_shows_sync = release >= (0, 8) if release else None
+        self._task_rewards = (settings or {}).get("distillation.distillation_loss.use_task_rewards")
+        self._mock = mock
+        self._reported: set[str] = set()
+        self._gradient, self._spread, self._mean, self._cut = _Streak(), _Streak(), _Streak(), _Streak()
+        self._last_reward: float | None = None
+
+    def observe(self, step: int, metrics: Mapping[str, float]) -> list[Finding]:
+        findings = []
+        for kind, message in self._symptoms(step, metrics):
+            if kind not in self._reported:
+                self._reported.add(kind)
+                findings.append(warning(f"health-{kind}", message, f"step {step}", _FIXES[kind]))
+        return findings
+
+    def _symptoms(self, step: int, metrics: Mapping[str, float]) -> Iterator[tuple[str, str]]:
+        for name in (*_VITAL, *_VITAL_NAMES):
+            if (value := quantity(metrics, name)) is not None and not math.isfinite(value):
+                logged = metric_names({step: metrics}, name)[0]
+                yield "not-finite", f"{logged} is {'NaN' if math.isnan(value) else 'infinite'}."
+        if (norm := quantity(metrics, "grad_norm")) is not None and self._gradient.lasts(step, norm == 0):
+            yield "no-gradient", f"No gradient: its norm is 0 {self._gradient.span}, so the model learns nothing."
+        if message := self._constant_reward(step, metrics):
+            yield "constant-reward", message
+        # Mock mode allows only a few tokens.
+        cut = None if self._mock else quantity(metrics, "truncated")
+        if cut is not None and self._cut.lasts(step, cut > MOST):
+            yield "truncated", f"Most responses are cut off at the length limit {self._cut.span} (now {cut:.0%})."
+        if signs := list(self._mismatches(metrics)):
+            yield "rollout-mismatch", f"Rollout and trainer disagree: {'; '.join(signs)}."
+
+    def _constant_reward(self, step: int, metrics: Mapping[str, float]) -> str:
+        reward = quantity(metrics, "reward")
+        distilling = quantity(metrics, "distillation_loss") is not None
+        if reward is None or (distilling and not self._task_rewards):
+            return ""
+        if "critic/score/min" in metrics and "critic/score/max" in metrics:
+            if self._spread.lasts(step, metrics["critic/score/min"] == metrics["critic/score/max"]):
+                return f"The reward is constant: every response scores {reward:g} {self._spread.span}."
+        elif step != self._mean.step:
+            same, self._last_reward = reward == self._last_reward, reward
+            if self._mean.lasts(step, same, STEPS_OF_EQUAL_MEANS - 1):
+                return f"The reward is constant: its mean has been {reward:g} for {STEPS_OF_EQUAL_MEANS} steps."
+        return ""
+
+    def _mismatches(self, metrics: Mapping[str, float]) -> Iterator[str]:
+        bars = {
+            "training/rollout_probs_diff_mean": VERL_PROBABILITY_GAP,
+            "train/train_rollout_logprob_abs_diff": SLIME_LOG_PROBABILITY_GAP,
+        }
+        # A log does not tell its release, but memory has had this name since 0.8.
+        if self._k3_shows_sync or (self._k3_shows_sync is None and "actor/perf/max_memory_allocated_gb" in metrics):
+            bars["rollout_corr/k3_kl"] = K3_KL
+        for name, bar in bars.items():
+            if metrics.get(name, 0) > bar:
+                yield f"{name} is {metrics[name]:.3g}, above {bar:g}"
+        if metrics.get(name := "training/rollout_actor_probs_pearson_corr", 1) < CORRELATION:
+            yield f"{name} is {metrics[name]:.3g}, below {CORRELATION:g}"
+
+
+def check_health(metrics: Metrics, watch: HealthWatch | None = None) -> list[Finding]:
+    """The trouble in a finished run."""
+    watch = watch or HealthWatch()
+    return [finding for step, values in metrics.items() for finding in watch.observe(step, values)]
