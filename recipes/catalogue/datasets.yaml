@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../../schema/datasets.schema.json
 # A data set lies in the folder of its name under the data root.
 version: 1
 datasets:
@@ -21,3 +22,13 @@ datasets:
     files:
       train: {name: train.parquet, hub_file: main/train-00000-of-00001.parquet, rows: 7473}
       val: {name: test.parquet, hub_file: main/test-00000-of-00001.parquet, rows: 1319}
+  dapo-math-17k-jsonl:
+    hub: zhuzilin/dapo-math-17k
+    format: slime
+    files:
+      train: {name: dapo-math-17k.jsonl, hub_file: dapo-math-17k.jsonl, rows: 17398}
+  aime-2024-jsonl:
+    hub: zhuzilin/aime-2024
+    format: slime
+    files:
+      val: {name: aime-2024.jsonl, hub_file: aime-2024.jsonl, rows: 30}

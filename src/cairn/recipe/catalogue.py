@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -50,6 +50,12 @@ def datasets() -> Mapping[str, Dataset]:
         name: Dataset(name, **{**entry, "files": {split: DataFile(**file) for split, file in entry["files"].items()}})
         for name, entry in entries.items()
     }
+
+
+def catalogue_rows(names: Iterable[str], split: str) -> int | None:
+    """The rows of several data sets together, or None if one is the user's own."""
+    entries = [datasets().get(name) for name in names]
+    return sum(entry.file(split).rows for entry in entries if entry) if all(entries) else None
 
 
 def weights_folder(model: str) -> str:

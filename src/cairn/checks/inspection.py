@@ -1,0 +1,108 @@
+"""What rules read, and where they write what they find."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from cairn.checks.shape import Shape, shape_of
+from cairn.findings import Finding, InputError, Severity
+from cairn.recipe import Recipe, model_config
+from cairn.stack import Stack
+
+if TYPE_CHECKING:
+    from cairn.checks.memory import Phase
+
+_SEARCH_LIMIT = 4096
+
+
+@dataclass(frozen=True)
+class Knob:
+    """A setting under its trainer's own name, for rules that several trainers share."""
+
+    value: Any
+    name: str
+    where: str = ""  # empty for a default
+
+    def __str__(self) -> str:
+        return f"{self.name} ({self.value})"
+
+
+@dataclass
+class Inspection:
+    recipe: Recipe
+    stack: Stack
+    root: Path | None
+    findings: list[Finding] = field(default_factory=list)
+    batch: list[str] = field(default_factory=list)  # prompts -> samples -> updates -> per device
+    memory: list[Phase] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)  # what was not checked, and why
+    backend: str = "megatron"  # for the stack's known defects
+    _shapes: dict[str, Shape | None] = field(default_factory=dict)
+
+    def report(self, severity: Severity, code: str, message: str, where: str, fix: str) -> None:
+        self.findings.append(Finding(code, severity, message, where, fix))
+
+    def error(self, code: str, message: str, where: str, fix: str) -> None:
+        self.report("error", code, message, where, fix)
+
+    def warning(self, code: str, message: str, where: str, fix: str) -> None:
+        self.report("warning", code, message, where, fix)
+
+    def blame(self, *knobs: Knob) -> str:
+        """Of the places that gave these values, a flag, else the recipe's own file, else a base."""
+        places = [knob.where for knob in knobs if knob.where]
+        own = f"{self.recipe.file}:"
+        return max(places, key=lambda place: (place.startswith("--"), place.startswith(own)), default=f"{own}1")
+
+    def model(self, role: str = "model") -> Knob:
+        """A model as something to blame."""
+        key = role if role == "model" else f"models.{role}"
+        return Knob(self.recipe.all_models.get(role), key, self.recipe.origins.get(key, ""))
+
+    def shape(self, role: str = "model") -> Shape | None:
+        """A model's dimensions. Where they are unknown, the report says so once."""
+        if role not in self._shapes:
+            self._shapes[role] = self._read_shape(role)
+        return self._shapes[role]
+
+    def _read_shape(self, role: str) -> Shape | None:
+        if not (name := self.recipe.all_models.get(role)):
+            return None
+        try:
+            config = model_config(name, self.root)
+        except InputError as fault:
+            self.findings += fault.findings
+            return None
+        if config is None:
+            message = f"{name} is not in the catalogue and has no config.json here, so its shape is not checked."
+            fix = f"Check the name, or put its config.json in weights/{name}/ under the data root."
+            self.warning("unknown-model", message, self.blame(self.model(role)), fix)
+            return None
+        if not (shape := shape_of(name, config)):
+            self.skipped.append(f"the shape of {name}: its config.json does not use the usual names")
+        return shape
+
+
+def divisors(number: int) -> list[int]:
+    small = [d for d in range(1, min(int(number**0.5), _SEARCH_LIMIT) + 1) if number % d == 0]
+    return sorted({*small, *(number // d for d in small)})
+
+
+def nearest(value: int, valid: Callable[[int], bool], among: Iterable[int] | None = None) -> list[int]:
+    """The closest valid values below and above."""
+    if among is None:
+        among = range(max(1, value - _SEARCH_LIMIT), value + _SEARCH_LIMIT)
+    candidates = list(among)
+    below = next((c for c in reversed(candidates) if c < value and valid(c)), None)
+    above = next((c for c in candidates if c > value and valid(c)), None)
+    return [candidate for candidate in (below, above) if candidate is not None]
+
+
+def set_to(name: str, values: Sequence[int], otherwise: str = "") -> str:
+    """A fix that offers values."""
+    if not values:
+        return otherwise or f"No value of {name} fits the other sizes: change those first."
+    return f"Set {name} to {' or '.join(map(str, values))}."

@@ -1,0 +1,224 @@
+"""Will it fit? An estimate of each phase's memory, by standard accounting. docs/check.md gives its error."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from cairn.checks.inspection import Inspection, Knob
+from cairn.checks.megatron import Layout
+from cairn.checks.shape import Shape
+
+GIB = 2**30
+# What torch reports of a 64 GB device. A2 also comes with 32 GB; a GPU's size is not known.
+DEVICE_BYTES = {"a2": 60.96 * GIB, "a3": 60.96 * GIB}
+# Below this share over the device's size, the estimate's own error could explain the excess.
+_MARGIN = 1.25
+
+
+@dataclass(frozen=True)
+class Term:
+    name: str
+    size: float  # bytes
+    lower: str  # how to make it smaller
+    knobs: tuple[Knob, ...] = ()  # the settings to blame
+    certain: bool = False  # no run can do with less
+
+
+@dataclass(frozen=True)
+class Phase:
+    name: str
+    terms: tuple[Term, ...]
+    on_host: bool = False  # per node; otherwise per device
+
+    @property
+    def size(self) -> float:
+        return sum(term.size for term in self.terms)
+
+    @property
+    def largest(self) -> Term:
+        return max(self.terms, key=lambda term: term.size)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "phase": self.name,
+            "per": "node" if self.on_host else "device",
+            "gib": round(self.size / GIB, 2),
+            "terms": {term.name: round(term.size / GIB, 2) for term in self.terms},
+            "largest": self.largest.name,
+            "lower": self.largest.lower,
+        }
+
+
+@dataclass(frozen=True)
+class Engine:
+    """An inference engine on one device."""
+
+    tp: Knob
+    utilization: Knob  # the share of the device that it takes
+    context: Knob  # the longest sequence that it must hold
+    role: str = "model"
+    expert_split: int = 1  # over how many more devices than TP the experts are spread
+    quantized: bool = False
+    needs_whole_context: bool = True  # vLLM refuses to start unless one such sequence fits; SGLang starts
+
+
+@dataclass(frozen=True)
+class Work:
+    """What one device computes at a time."""
+
+    tokens: int
+    knob: Knob  # the setting behind `tokens`
+    recompute: bool = True
+    fused_logits: bool = False  # logits are computed in chunks and never held whole
+
+
+@dataclass(frozen=True)
+class State:
+    """The trained model on one device, by what holds it."""
+
+    weights: Term
+    gradients: Term
+    optimizer: Term
+    on_host: float = 0  # bytes of optimizer state that stay on the host
+    forward_only: float = 0  # bytes of a reference model's weights
+    gathered: float = 0  # bytes that FSDP holds unsharded while it computes
+    tp: int = 1
+    pp: int = 1
+    logit_bytes: int = 2
+
+
+def _in_gib(size: float) -> str:
+    return f"{size / GIB:.1f} GiB"
+
+
+def fsdp_state(shape: Shape, shards: Knob, *, weight_bytes: int = 4, lora: bool = False, on_cpu: bool = False) -> State:
+    """Gradients and Adam's two moments have the weights' type. `on_cpu` is FSDP2's offload policy."""
+    local = shape.parameters / shards.value * weight_bytes
+    trained = 0 if lora else local
+    here, lower, knobs = int(not on_cpu), "shard over more devices", (shards,)
+    return State(
+        weights=Term("weights", here * local, lower, knobs, certain=True),
+        gradients=Term("gradients", here * trained, lower, knobs, certain=True),
+        optimizer=Term("optimizer", here * 2 * trained, lower, knobs, certain=True),
+        on_host=(local + 3 * trained) * on_cpu,
+        forward_only=shape.parameters / shards.value * 2,
+        # The embedding and the head belong to the root unit, which stays gathered, beside two layers.
+        gathered=2 * (shape.parameters - shape.layer_parameters * (1 - 2 / shape.layers)) * (shards.value > 1),
+    )
+
+
+def megatron_state(
+    shape: Shape, layout: Layout, *, offloaded: float = 0, distributed: bool = True, lora: bool = False
+) -> State:
+    """For the last pipeline stage. `offloaded` is the share of the optimizer that lives on the CPU."""
+    tp, pp, devices = layout.tp.value, layout.pp.value, layout.devices.value
+    ends = shape.embedding * (1 if pp > 1 or shape.tied else 2)
+    dense = ((shape.layer_parameters - shape.expert_parameters) / pp + ends) / tp
+    expert_split = layout.expert_tp * layout.ep.value * pp
+    experts = shape.expert_parameters / expert_split
+    local = dense + experts
+    share = (dense * tp * pp + experts * expert_split) / devices if distributed else local
+    optimizer, gradients = (0.0, 0.0) if lora else (12 * share, 4 * local)
+    knobs = (layout.tp, layout.pp, layout.ep, layout.devices)
+    lower = "raise EP or PP" if experts > dense else "raise TP or PP"
+    # Published peaks under partial offload are far below this accounting, so only no offload is certain.
+    resident = Term("optimizer", optimizer * (1 - offloaded), "offload the optimizer to the CPU", knobs, not offloaded)
+    return State(
+        weights=Term("weights", 2 * local, lower, knobs, certain=not layout.uneven_stages),
+        gradients=Term("gradients", gradients, lower, knobs),
+        optimizer=resident,
+        on_host=optimizer * offloaded,
+        forward_only=2 * local,
+        tp=tp,
+        pp=pp,
+        logit_bytes=4,
+    )
+
+
+def _layer_bytes(shape: Shape) -> int:
+    """What one layer keeps per token for its backward pass, in bf16 with fused attention."""
+    width = shape.active_experts * shape.expert_intermediate if shape.experts else shape.intermediate
+    routed = 2 * shape.active_experts * shape.hidden
+    return 2 * (4 * shape.hidden + 2 * shape.head_dim * (shape.heads + shape.kv_heads) + 3 * width + routed)
+
+
+def _working_terms(shape: Shape, state: State, work: Work, *, backward: bool) -> list[Term]:
+    layer = work.tokens * _layer_bytes(shape) / state.tp
+    kept = 2 * work.tokens * shape.hidden / state.tp if work.recompute else layer
+    activations = layer + backward * kept * shape.layers / state.pp
+    logits = work.tokens * shape.vocabulary / state.tp * state.logit_bytes * 2 * (not work.fused_logits)
+    lower = f"lower {work.knob.name}"
+    return [
+        Term("activations", activations, lower if work.recompute else f"recompute, or {lower}", (work.knob,)),
+        Term("logits", logits, lower, (work.knob,)),
+        Term("gathered weights", state.gathered, "use a smaller model"),
+    ]
+
+
+def update_phase(shape: Shape, state: State, work: Work, beside: Sequence[Term] = ()) -> Phase:
+    working = _working_terms(shape, state, work, backward=True)
+    return Phase("update", (state.weights, state.gradients, state.optimizer, *working, *beside))
+
+
+def log_prob_phase(shape: Shape, state: State, work: Work, beside: Sequence[Term] = ()) -> Phase:
+    return Phase("log-probs", (state.weights, *_working_terms(shape, state, work, backward=False), *beside))
+
+
+def engine_phase(
+    inspection: Inspection, engine: Engine, name: str = "rollout", beside: Sequence[Term] = ()
+) -> Phase | None:
+    """Also reports an engine whose share of the device cannot hold its weights and one sequence."""
+    if not (shape := inspection.shape(engine.role)):
+        return None
+    tp, device = engine.tp.value, DEVICE_BYTES.get(inspection.recipe.chip)
+    spread = shape.parameters - shape.expert_parameters * (1 - 1 / engine.expert_split)
+    weights = (1 if engine.quantized else 2) * spread / tp
+    sequence = 4 * shape.layers * shape.head_dim * max(1, shape.kv_heads / tp) * engine.context.value
+    budget = engine.utilization.value * device if device else weights + sequence
+    needed = weights + sequence * (shape.plain_attention and engine.needs_whole_context)
+    if device and needed > budget:
+        message = (
+            f"The {name} engine gets {engine.utilization.value} x {_in_gib(device)} = {_in_gib(budget)} of a device. "
+            f"{shape.name} at TP {tp} needs {_in_gib(weights)} for weights, and {_in_gib(sequence)} of cache for one "
+            f"sequence of {engine.context.value} tokens."
+        )
+        cures = [f"Raise {engine.tp.name}"]
+        if (share := needed / device + 0.05) <= 0.95:
+            cures.append(f"raise {engine.utilization.name} to {share:.2f}")
+        if weights < budget:
+            cures.append(f"lower {engine.context.name}")
+        where = inspection.blame(engine.utilization, engine.tp, engine.context, inspection.model(engine.role))
+        inspection.report(
+            "warning" if engine.quantized else "error", "engine-memory", message, where, ", or ".join(cures) + "."
+        )
+    terms = (
+        Term("weights", weights, f"raise {engine.tp.name}", (engine.tp,)),
+        Term("KV cache", max(budget - weights, 0), f"lower {engine.utilization.name}", (engine.utilization,)),
+    )
+    return Phase(name, (*terms, *beside))
+
+
+def check_phases(inspection: Inspection, phases: Sequence[Phase | None]) -> None:
+    """Put the phases in the report. Only what no run could do with less of is an error."""
+    device = DEVICE_BYTES.get(inspection.recipe.chip)
+    for phase in filter(None, phases):
+        if not (terms := tuple(term for term in phase.terms if term.size > 0)):
+            continue
+        phase = Phase(phase.name, terms, phase.on_host)
+        inspection.memory.append(phase)
+        if phase.on_host or not device:
+            continue
+        certain = Phase(phase.name, tuple(term for term in terms if term.certain))
+        impossible = certain.size > device
+        if impossible or phase.size > device * _MARGIN:
+            shown = certain if impossible else phase
+            parts = " + ".join(f"{term.name} {term.size / GIB:.1f}" for term in shown.terms)
+            message = (
+                f"The {phase.name} phase needs {'at least' if impossible else 'about'} {_in_gib(shown.size)} per device "
+                f"({parts}), and a device has {_in_gib(device)}."
+            )
+            where = inspection.blame(*(knob for term in shown.terms for knob in term.knobs), inspection.model())
+            fix = f"The largest term is {shown.largest.name}: {shown.largest.lower}."
+            inspection.report("error" if impossible else "warning", "device-memory", message, where, fix)

@@ -1,0 +1,82 @@
+"""A language model's dimensions, from its config.json."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Shape:
+    name: str
+    layers: int
+    hidden: int
+    heads: int
+    kv_heads: int
+    head_dim: int
+    intermediate: int
+    vocabulary: int
+    tied: bool
+    positions: int  # 0 if unknown
+    experts: int = 0
+    active_experts: int = 0
+    expert_intermediate: int = 0
+    dense_layers: int = 0  # of an MoE
+    family: str = ""  # model_type
+    plain_attention: bool = True  # every layer caches all keys and values, so the cache's size is known
+
+    @property
+    def embedding(self) -> int:
+        return self.vocabulary * self.hidden
+
+    @property
+    def expert_parameters(self) -> int:
+        return (self.layers - self.dense_layers) * self.experts * 3 * self.hidden * self.expert_intermediate
+
+    @property
+    def layer_parameters(self) -> int:
+        """Of all layers together. Norms and biases, under 0.01%, are left out."""
+        attention = 2 * self.hidden * self.head_dim * (self.heads + self.kv_heads)
+        dense = self.dense_layers if self.experts else self.layers
+        routers = (self.layers - dense) * self.hidden * self.experts
+        return self.layers * attention + dense * 3 * self.hidden * self.intermediate + routers + self.expert_parameters
+
+    @property
+    def parameters(self) -> int:
+        return self.layer_parameters + self.embedding * (1 if self.tied else 2)
+
+
+def shape_of(name: str, config: Mapping[str, Any]) -> Shape | None:
+    """None for a config that does not give a decoder's dimensions under the usual names."""
+    if isinstance(text := config.get("text_config"), dict):
+        config = {**config, **text}
+
+    def number(*names: str) -> int:
+        return next((value for key in names if type(value := config.get(key)) is int and value > 0), 0)
+
+    layers, hidden, heads = number("num_hidden_layers"), number("hidden_size"), number("num_attention_heads")
+    experts = number("num_experts", "num_local_experts", "n_routed_experts")
+    if not (layers and hidden and heads and number("vocab_size")):
+        return None
+    kinds = config.get("layer_types")
+    mixed = isinstance(kinds, list) and any(kind != "full_attention" for kind in kinds)
+    sliding = number("sliding_window") and config.get("use_sliding_window", True)
+    return Shape(
+        name=name,
+        layers=layers,
+        hidden=hidden,
+        heads=heads,
+        kv_heads=number("num_key_value_heads") or heads,
+        head_dim=number("head_dim") or max(hidden // heads, 1),
+        intermediate=number("intermediate_size"),
+        vocabulary=number("vocab_size"),
+        tied=config.get("tie_word_embeddings") is True,
+        positions=number("max_position_embeddings"),
+        experts=experts,
+        active_experts=number("num_experts_per_tok") if experts else 0,
+        expert_intermediate=number("moe_intermediate_size", "intermediate_size") if experts else 0,
+        dense_layers=min(number("first_k_dense_replace"), layers),
+        family=str(config.get("model_type", "")),
+        plain_attention=not (mixed or sliding or number("kv_lora_rank")),
+    )

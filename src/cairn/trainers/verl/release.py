@@ -1,0 +1,133 @@
+"""What one verl release accepts: its keys, their defaults and types, and how its names differ from other releases'."""
+
+from __future__ import annotations
+
+import functools
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from cairn.files import read_yaml
+from cairn.findings import CairnError, error
+from cairn.recipe.catalogue import CATALOGUE
+from cairn.recipe.layers import parents
+
+TABLES = CATALOGUE / "verl"
+_KINDS = {bool: "bool", int: "int", float: "float", str: "str", list: "list", dict: "dict", type(None): "null"}
+
+
+def kind_of(value: Any) -> str:
+    return _KINDS[type(value)]
+
+
+def within(key: str, section: str) -> bool:
+    return key == section or key.startswith(f"{section}.")
+
+
+@functools.cache
+def release_order(version: str) -> tuple[int, ...]:
+    return tuple(int(part) for part in re.findall(r"[0-9]+", version)[:3])
+
+
+def known_releases() -> list[str]:
+    return sorted((path.stem for path in TABLES.glob("*.json")), key=release_order)
+
+
+@functools.cache
+def knowledge() -> Mapping[str, Any]:
+    """What the wheels do not say of themselves: renamed and ignored keys, ranges and allowed values."""
+    data: Mapping[str, Any] = read_yaml(TABLES / "keys.yaml").data
+    return data
+
+
+@functools.cache
+def _table(version: str) -> Mapping[str, Any]:
+    if version not in known_releases():
+        fix = f"Choose a stack with verl {', '.join(known_releases())}, or run `cairn tables --release {version}`."
+        raise CairnError(error("unknown-release", f"Cairn has no key table for verl {version}.", fix=fix))
+    table: Mapping[str, Any] = json.loads((TABLES / f"{version}.json").read_bytes())
+    return table
+
+
+def engines(version: str) -> list[str]:
+    return ["dp", *_table(version)["adds"]]
+
+
+def _flat(sections: Mapping[str, Any]) -> dict[str, tuple[str, str]]:
+    return {f"{section}.{name}".lstrip("."): (section, name) for section, names in sections.items() for name in names}
+
+
+@dataclass(frozen=True)
+class Release:
+    """One release with one training engine."""
+
+    version: str
+    engine: str
+    defaults: Mapping[str, Any]  # by dotted key, with interpolations unresolved
+    sections: frozenset[str]
+    classes: Mapping[str, Mapping[str, str]]
+    choices: Mapping[str, list[str]]
+    chooser: tuple[str, ...]  # the words that select the engine
+
+    def since(self, version: str) -> bool:
+        return release_order(self.version) >= release_order(version)
+
+    def has(self, key: str) -> bool:
+        """Whether Hydra takes the key without a +."""
+        return key in self.defaults or key in self.sections
+
+    def fields(self, section: str) -> Mapping[str, str] | None:
+        """The fields of the dataclass that verl makes of a section, if it makes one."""
+        return self.classes.get(str(self.defaults.get(f"{section}._target_")).rpartition(".")[2])
+
+    def kinds(self, key: str) -> frozenset[str]:
+        """The kinds of value that a key takes; empty where the release does not say."""
+        section, _, name = key.rpartition(".")
+        declared = (self.fields(section) or {}).get(name)
+        kinds = set(knowledge()["kinds"].get(key, declared or "").split("|")) - {""}
+        default = self.defaults.get(key)
+        if default is not None and "${" not in str(default):
+            kinds.add(kind_of(default))
+        if "float" in kinds:
+            kinds.add("int")
+        return frozenset() if "any" in kinds else frozenset(kinds)
+
+    def takes_extra(self, key: str) -> bool:
+        """Whether verl reads the key although its YAML lacks it: a dataclass field, or part of a free-form mapping."""
+        if any(within(key, section) for section in knowledge()["free"]):
+            return True
+        for name in (key, *parents(key)):
+            section, _, field = name.rpartition(".")
+            kinds = set((self.fields(section) or {}).get(field, "").split("|")) - {""}
+            if name != key and (self.defaults.get(name) == {} or "dict" in kinds or _is_passed_on(field)):
+                return self.has(name) or bool(kinds)
+            if self.has(name):
+                return False
+            if kinds:
+                return name == key or "any" in kinds
+        return False
+
+
+def _is_passed_on(name: str) -> bool:
+    return name.startswith("override_") or name == "engine_kwargs"
+
+
+@functools.cache
+def load_release(version: str, engine: str = "dp") -> Release:
+    table = _table(version)
+    dropped = _flat(table["drops"].get(engine, {}))
+    defaults: dict[str, Any] = {}
+    for sections, without in ((table["defaults"], dropped), (table["adds"].get(engine, {}), {})):
+        defaults |= {key: sections[at][name] for key, (at, name) in _flat(sections).items() if key not in without}
+    chooser = f"model_engine={engine}" if engine in table["model_engine"] else f"--config-name=ppo_{engine}_trainer"
+    return Release(
+        version=version,
+        engine=engine,
+        defaults=defaults,
+        sections=frozenset(section for key in defaults for section in parents(key)),
+        classes=table["classes"],
+        choices=table["choices"],
+        chooser=() if engine == "dp" else (chooser,),
+    )

@@ -1,0 +1,217 @@
+"""A recipe's settings as one verl release sees them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from cairn.recipe import Recipe
+from cairn.stack import Stack
+from cairn.trainers.verl.release import Release, engines, knowledge, load_release, within
+
+ACTOR = "actor_rollout_ref.actor."
+MODEL = "actor_rollout_ref.model."
+REF = "actor_rollout_ref.ref."
+ROLLOUT = "actor_rollout_ref.rollout."
+TEACHERS = "distillation.teacher_models."
+TEACHER = TEACHERS + "teacher_model."
+OVERLONG = "reward.reward_kwargs.overlong_buffer_cfg."
+MAX_RESP_LEN = "reward.reward_kwargs.max_resp_len"
+
+_REFERENCE = re.compile(r"\$\{(?:oc\.select:)?\s*([\w.]+)\s*(?:,\s*(.*))?\}")
+_FALLBACKS = {"true": True, "false": False, "null": None, "{}": {}}
+
+
+@dataclass(frozen=True)
+class Given:
+    written: str  # the key as the recipe has it
+    value: Any
+    where: str
+
+
+@dataclass(frozen=True)
+class Pool:
+    """Devices that verl reserves for one role."""
+
+    name: str
+    section: str  # holds nnodes and n_gpus_per_node
+    nodes: int
+    devices: int  # per node
+
+    @property
+    def size(self) -> int:
+        return self.nodes * self.devices
+
+
+def _source(where: str) -> str:
+    return "--" if where.startswith("--") else re.sub(r":\d+$", "", where)
+
+
+class Settings:
+    """Looks up the effective value of any key, under any release's name for it.
+
+    A value comes from the recipe, else from what Cairn derives from the recipe's head, else from the release.
+    """
+
+    def __init__(self, recipe: Recipe, stack: Stack) -> None:
+        self.recipe = recipe
+        version, engine = stack.trainer_version, recipe.settings.get("model_engine", "dp")
+        self.release: Release = load_release(version, engine if engine in engines(version) else "dp")
+        new_workers = recipe.settings.get("trainer.use_legacy_worker_impl") == "disable"
+        self.legacy_workers = not (self.release.since("0.8.0") or new_workers)
+        self.given: dict[str, Given] = {}  # by this release's name
+        self.conflicts: list[tuple[Given, Given]] = []  # two names of one key, in one file, with different values
+        self.dropped: list[tuple[Given, Mapping[str, Any]]] = []  # with its entry of `obsolete` in keys.yaml
+        self.derived: dict[str, Any] = {}
+        for written in sorted(recipe.settings, key=lambda key: self._rank(recipe.where_setting(key))):
+            self._take(written)
+        self._derive()
+
+    def _rank(self, where: str) -> int:
+        """Bases give way to the recipe's own file, that to flags, and those to what Cairn changes for one run."""
+        if _source(where) == self.recipe.file:
+            return 1
+        return 2 if where.startswith("--") else 0 if re.search(r":\d+$", where) else 3
+
+    def _take(self, written: str) -> None:
+        key, value = self.name(written), self.recipe.settings[written]
+        if key == "model_engine" or (self.recipe.chip == "cuda" and key in knowledge()["ascend_only"]):
+            return
+        if type(value) in (int, float, bool) and self.release.kinds(key) - {"null"} == {"str"}:
+            value = self.recipe.spellings.get(written, str(value))
+        given = Given(written, value, self.recipe.where_setting(written))
+        if entry := next((e for e in knowledge()["obsolete"] if key == e["key"] and self.applies(e)), None):
+            self.dropped.append((given, entry))
+            return
+        first = self.given.get(key)
+        if first and first.value != value and _source(first.where) == _source(given.where):
+            self.conflicts.append((first, given))
+        self.given[key] = given
+
+    def applies(self, entry: Mapping[str, Any]) -> bool:
+        """Whether an entry of keys.yaml is about this release and engine."""
+        in_range = self.release.since(entry.get("since", "0")) and not self.release.since(entry.get("before", "99"))
+        return in_range and entry.get("engine", self.release.engine) == self.release.engine
+
+    def name(self, key: str) -> str:
+        """This release's name for a key."""
+        renames = [e for e in knowledge()["renamed"] if e.get("engine", self.release.engine) == self.release.engine]
+        for entry in renames:
+            if within(key, entry["old"]) and self._renamed_yet(entry) and not entry.get("old_still_works"):
+                key = entry["new"] + key.removeprefix(entry["old"])
+        for entry in reversed(renames):
+            if within(key, entry["new"]) and not self._renamed_yet(entry):
+                key = entry["old"] + key.removeprefix(entry["new"])
+        return key
+
+    def _renamed_yet(self, entry: Mapping[str, Any]) -> bool:
+        return not self.legacy_workers if entry["since"] == "new-workers" else self.release.since(entry["since"])
+
+    def __getitem__(self, key: str) -> Any:
+        """None for a key that the release lacks, or that has no default."""
+        return self._value(self.name(key))
+
+    def _value(self, key: str) -> Any:
+        if key in self.given:
+            return self.given[key].value
+        if key in self.derived:
+            return self.derived[key]
+        default = self.release.defaults.get(key)
+        if reference := self._reference(key):
+            target, fallback = reference
+            if target in self.given or self.release.has(target):
+                return self._value(target)
+            return int(fallback) if fallback.isdigit() else _FALLBACKS.get(fallback.lower(), fallback or None)
+        return None if default == "???" else default
+
+    def _reference(self, key: str) -> tuple[str, str] | None:
+        """The key whose value a default follows, and the value to fall back on."""
+        if not (match := _REFERENCE.fullmatch(str(self.release.defaults.get(key)))):
+            return None
+        return (key.rpartition(".")[0] if match[1].startswith(".") else "") + match[1], match[2] or ""
+
+    def origin(self, key: str) -> Given | None:
+        """The recipe's entry that decides a key, also through a default that follows another key."""
+        key = self.name(key)
+        while key not in self.given and (reference := self._reference(key)):
+            key = reference[0]
+        return self.given.get(key)
+
+    def where(self, *keys: str) -> str:
+        """Of the places that gave these settings or head keys, the one that the user most likely just changed."""
+        places = []
+        for key in keys:
+            if given := self.origin(key):
+                places.append(given.where)
+            elif key in self.recipe.origins:
+                places.append(self.recipe.origins[key])
+        return max(places, key=self._rank, default=f"{self.recipe.file}:1")
+
+    def count(self, key: str, otherwise: int = 1) -> int:
+        """A positive whole number; `otherwise` stands in for anything else, which `check` reports."""
+        value = self[key]
+        return value if type(value) is int and value > 0 else otherwise
+
+    @property
+    def megatron(self) -> bool:
+        return self.release.engine == "megatron"
+
+    @property
+    def uses_critic(self) -> bool:
+        enabled = self["critic.enable"]
+        return bool(self["algorithm.adv_estimator"] == "gae" if enabled is None else enabled)
+
+    @property
+    def uses_reference(self) -> bool:
+        return bool(self["algorithm.use_kl_in_reward"] or self[ACTOR + "use_kl_loss"])
+
+    @property
+    def distils(self) -> bool:
+        return self["distillation.enabled"] is True and self.release.has("distillation")
+
+    @property
+    def side_pools(self) -> list[Pool]:
+        """The pools that training cannot use."""
+        judge = "reward.reward_model."
+        wanted = {
+            "teacher": ("distillation.", self.distils),
+            "reward model": (judge, self[judge + "enable"] and self[judge + "enable_resource_pool"]),
+        }
+        return [
+            Pool(name, section, self.count(section + "nnodes", 0), self.count(section + "n_gpus_per_node", 0))
+            for name, (section, used) in wanted.items()
+            if used
+        ]
+
+    @property
+    def training_pool(self) -> Pool:
+        return Pool("training", "trainer.", self.count("trainer.nnodes"), self.count("trainer.n_gpus_per_node"))
+
+    @property
+    def prompts_per_step(self) -> int:
+        """Before verl's v1 trainer, gen_batch_size replaces train_batch_size."""
+        return self.count(self.prompts_key)
+
+    @property
+    def prompts_key(self) -> str:
+        replaced = self["data.gen_batch_size"] is not None and not self["trainer.use_v1"]
+        return "data.gen_batch_size" if replaced else "data.train_batch_size"
+
+    def _derive(self) -> None:
+        nodes, devices = self.recipe.nodes, self.recipe.devices
+        for pool in self.side_pools:
+            if pool.devices == self.recipe.devices and pool.nodes < nodes:
+                nodes -= pool.nodes
+            elif pool.size:
+                devices -= pool.devices
+        derived = {
+            "trainer.nnodes": nodes,
+            "trainer.n_gpus_per_node": max(devices, 1),
+            "trainer.device": "cuda" if self.recipe.chip == "cuda" else "npu",
+            "trainer.logger": [],
+        }
+        if self[OVERLONG + "enable"] is not None:
+            derived |= {MAX_RESP_LEN: self["data.max_response_length"], OVERLONG + "log": False}
+        self.derived = {self.name(key): value for key, value in derived.items()}
