@@ -1,0 +1,96 @@
+"""The command and the environment of a slime or vime run."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+from typing import Any
+
+from cairn.findings import CairnError, Finding, error
+from cairn.trainers.base import Invocation, Paths
+from cairn.trainers.slime.flags import flag_words
+from cairn.trainers.slime.job import Job
+
+ENTRY = ("python", "-m", "train")
+# Flags that name a run's files, with the part of the recipe's head that they follow from.
+PATH_FLAGS = {"hf-checkpoint": "model", "prompt-data": "data.train", "eval-prompt-data": "data.val", "save": ""}
+ROLE_FLAGS = {"ref": "ref-load", "teacher": "opd-teacher-load", "critic": "critic-load"}
+
+_ASCEND_ENV = {
+    "slime": {},
+    "vime": {
+        "VLLM_ASCEND_ENABLE_NZ": "0",  # weights in the NZ layout cannot be updated
+        "VLLM_USE_AOT_COMPILE": "0",
+        "DISABLE_L2_CACHE": "1",
+        "PYTORCH_NPU_ALLOC_CONF": "expandable_segments:True",  # as in vime's image, whose patches allow it
+    },
+}
+
+
+def environment(job: Job) -> dict[str, str]:
+    env = {"CUDA_DEVICE_MAX_CONNECTIONS": "1"}  # Megatron asks for it on every kind of device
+    if job.recipe.chip != "cuda":
+        env |= {"RAY_EXPERIMENTAL_NOSET_ASCEND_RT_VISIBLE_DEVICES": "1", **_ASCEND_ENV[job.recipe.trainer]}
+    return env
+
+
+def unknown_model(job: Job) -> Finding | None:
+    if job.config is not None or job.size("num-layers") or job.get("train-backend") == "fsdp":
+        return None
+    recipe = job.recipe
+    message = f"{recipe.trainer} needs the shape of {recipe.model} as flags, and its config.json is not at hand."
+    fix = f"Put the model in weights/{recipe.model} under the data root (`cairn fetch` does), or set num-layers and "
+    return error("slime-model-unknown", message, recipe.where("model"), f"{fix}the other model flags.")
+
+
+def _eval_pairs(names: tuple[str, ...], files: tuple[str, ...]) -> Iterator[str]:
+    """Each set's name, which its metrics are logged under, and its file."""
+    taken: set[str] = set()
+    for name, file in zip(names, files, strict=True):
+        label = name.partition("/")[0].removesuffix("-jsonl").lstrip("-") or "val"
+        while label in taken:
+            label += f"-{PurePosixPath(file).stem}"
+        taken.add(label)
+        yield from (label, file)
+
+
+def _path_flags(job: Job, paths: Paths) -> dict[str, tuple[Any, str]]:
+    recipe, model = job.recipe, paths.models["model"]
+    flags: dict[str, tuple[Any, str]] = {"hf-checkpoint": (model, "model")}
+    # In raw mode the trainer starts from ref-load, a Megatron checkpoint, and cannot read Hugging Face weights.
+    if job.bridge:
+        flags["load"] = (model, "model")
+    if job.needs_reference and (job.bridge or job.get("train-backend") == "fsdp"):
+        flags["ref-load"] = (model, "model")
+    flags |= {flag: (paths.models[role], f"models.{role}") for role, flag in ROLE_FLAGS.items() if role in paths.models}
+    flags["prompt-data"] = (paths.data["train"][0], "data.train")
+    if paths.data.get("val"):
+        flags["eval-prompt-data"] = (list(_eval_pairs(recipe.data["val"], paths.data["val"])), "data.val")
+    if job.get("save-interval") is not None:  # Megatron refuses a folder without an interval
+        flags["save"] = (paths.checkpoints, "settings.save-interval")
+        if job.pools.critic:
+            flags["critic-save"] = (f"{paths.checkpoints}/critic", "settings.save-interval")
+    if recipe.reward and paths.reward_file:
+        flags["custom-rm-path"] = (f"{PurePosixPath(paths.reward_file).stem}.{recipe.reward.function}", "reward.file")
+    return flags
+
+
+def invocation(job: Job, paths: Paths) -> Invocation:
+    if finding := unknown_model(job):
+        raise CairnError(finding)
+    recipe = job.recipe
+    flags = {
+        flag: (value, f"derived from {key} ({recipe.where(key)})")
+        for flag, (value, key) in {**_path_flags(job, paths), **job.derived}.items()
+        if flag not in job.given
+    }
+    flags |= {flag: (value, recipe.where_setting(flag)) for flag, value in job.given.items()}
+    argv, origins = list(ENTRY), {}
+    for flag, (value, origin) in flags.items():
+        if words := flag_words(recipe.trainer, flag, value):
+            argv += words
+            origins[words[0]] = origin
+    env = environment(job)
+    if paths.reward_file:  # the trainer imports a reward function by its module's name
+        env["PYTHONPATH"] = str(PurePosixPath(paths.reward_file).parent)
+    return Invocation(tuple(argv), env, origins, ray_job=True)
