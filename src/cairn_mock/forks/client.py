@@ -1,6 +1,6 @@
 """The process that Ray or the launcher started. It runs before any import of theirs, so it imports little."""
 
-# ruff: noqa: PTH
+# ruff: noqa: PTH109, PTH208
 from __future__ import annotations
 
 import json

@@ -26,7 +26,7 @@ def judge(shrunk: Shrunk, metrics: Metrics, run: Path) -> list[Criterion]:
         criteria.append(_agreement(trained))
     if settings.get("distillation.enabled"):
         criteria.append(_teacher(trained))
-    if _is_on(settings.get("trainer.test_freq")):
+    if shrunk.recipe.data.get("val") and _is_on(settings.get("trainer.test_freq")):
         criteria.append(_validation(metrics.get(shrunk.steps, {})))
     if _is_on(settings.get("trainer.save_freq")):
         criteria.append(_checkpoint(run, shrunk.steps))

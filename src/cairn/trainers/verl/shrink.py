@@ -5,22 +5,18 @@ from __future__ import annotations
 import math
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from packaging.version import Version
-
-from cairn.findings import InputError, error, warning
+from cairn.findings import InputError, error
 from cairn.recipe import Recipe
+from cairn.stack import Stack
 from cairn.trainers.base import Change, Shrunk
+from cairn.trainers.verl.settings import ACTOR, MODEL, ROLLOUT
 from cairn.trainers.verl.shrink_devices import shrink_devices
-from cairn.trainers.verl.shrink_edits import ACTOR, ORIGIN, ROLLOUT, Edits, at_most, between, never
+from cairn.trainers.verl.shrink_edits import ORIGIN, Edits, at_most, between, never
 from cairn.trainers.verl.shrink_fixture import describe_data, describe_models
 
-if TYPE_CHECKING:
-    from cairn.stack import Stack
-
-LEAST_STEPS = 2  # the second step samples from weights that were trained and synced
-_OLDEST_VERL = Version("0.7.1")
+_LEAST_STEPS = 2  # the second step samples from weights that were trained and synced
+_OLDEST_VERL = "0.7.1"
 
 _SAMPLES, _GROUP = 64, 8  # per step, and per prompt
 _PROMPT_TOKENS, _RESPONSE_TOKENS, _MICRO_BATCH_TOKENS = 48, 16, 512
@@ -36,8 +32,8 @@ _NO_DASHBOARD = "ray_kwargs.ray_init.include_dashboard"
 
 
 def shrink(recipe: Recipe, stack: Stack, root: Path | None, steps: int | None, nodes: int) -> Shrunk:
-    _refuse_what_cannot_be_mocked(recipe, stack)
-    edits = Edits(recipe)
+    edits = Edits(recipe, stack)
+    _refuse_what_cannot_be_mocked(edits, stack)
     topology = shrink_devices(edits, nodes)
     prompts = _shrink_batch(edits, topology.world)
     positions = _shrink_lengths(edits)
@@ -46,7 +42,7 @@ def shrink(recipe: Recipe, stack: Stack, root: Path | None, steps: int | None, n
         edits, steps, steps_per_epoch=min(edits.size("data.train_max_samples", rows), rows) // prompts
     )
     _raise_learning_rate(edits)
-    _shrink_processes(edits, stack, nodes)
+    _shrink_processes(edits, nodes)
     _use_mock_engine(edits)
     fixture = {"models": describe_models(edits, root, topology, positions), "data": describe_data(edits, root, rows)}
 
@@ -55,7 +51,7 @@ def shrink(recipe: Recipe, stack: Stack, root: Path | None, steps: int | None, n
     changes = [
         Change(key, *sizes, "the fewest for its parallelism") for key, sizes in resized.items() if len({*sizes}) > 1
     ]
-    small = edits.recipe()
+    small = edits.recipe
     origins = {**small.origins, **{change.key: ORIGIN for change in changes}}
     return Shrunk(
         recipe=replace(small, nodes=nodes, devices=hardware["devices"], origins=origins),
@@ -68,28 +64,27 @@ def shrink(recipe: Recipe, stack: Stack, root: Path | None, steps: int | None, n
     )
 
 
-def _refuse_what_cannot_be_mocked(recipe: Recipe, stack: Stack) -> None:
-    if Version(stack.trainer_version) < _OLDEST_VERL:
+def _refuse_what_cannot_be_mocked(edits: Edits, stack: Stack) -> None:
+    if not edits.settings.release.since(_OLDEST_VERL):
         message = f"Mock mode needs verl {_OLDEST_VERL} or later, and CANN {stack.cann} has {stack.trainer_version}."
-        raise InputError(error("mock-unsupported", message, recipe.where("stack.cann"), "Add --cann 8.x."))
-    for key in ("reward.reward_model.enable", "reward_model.enable"):
-        if recipe.settings.get(key):
-            message, fix = "The mock engine cannot serve a reward model.", f"Add --set {key}=false to mock the rest."
-            raise InputError(error("mock-unsupported", message, recipe.where_setting(key), fix))
+        raise InputError(error("mock-unsupported", message, edits.original.where("stack.cann"), "Add --cann 8.x."))
+    if edits.get(key := "reward.reward_model.enable"):
+        message, fix = "The mock engine cannot serve a reward model.", f"Add --set {key}=false to mock the rest."
+        raise InputError(error("mock-unsupported", message, edits.settings.where(key), fix))
 
 
 def _shrink_batch(edits: Edits, world: int) -> int:
     """Returns the prompts of one step."""
-    batch_key, mini_key = "data.train_batch_size", f"{ACTOR}.ppo_mini_batch_size"
-    updates = 2 if edits.size(batch_key, 1024) >= 2 * edits.size(mini_key, 256) else 1  # a second one is off-policy
-    group = edits.cap(f"{ROLLOUT}.n", _GROUP, _SMALL, at_most(_SAMPLES))
+    batch_key, mini_key = "data.train_batch_size", f"{ACTOR}ppo_mini_batch_size"
+    updates = 2 if edits.size(batch_key) >= 2 * edits.size(mini_key) else 1  # a second one is off-policy
+    group = edits.cap(f"{ROLLOUT}n", _GROUP, _SMALL, at_most(_SAMPLES))
     most_prompts = _MOST_SAMPLES // group
 
     def splits_evenly(prompts: object) -> bool:
         return isinstance(prompts, int) and 0 < prompts <= most_prompts and prompts * group % world == 0
 
     mini = math.lcm(world, _SAMPLES // updates // min(_GROUP, 1 << (group - 1).bit_length()))
-    if edits.given(mini_key) and splits_evenly(edits.get(mini_key)):
+    if edits.from_command_line(mini_key) and splits_evenly(edits.get(mini_key)):
         mini = edits.get(mini_key)
     prompts = edits.set(batch_key, mini * updates, _SMALL, splits_evenly)
     mini = prompts // updates if prompts % updates == 0 and splits_evenly(prompts // updates) else prompts
@@ -99,17 +94,23 @@ def _shrink_batch(edits: Edits, world: int) -> int:
     for key in edits.keys("critic.ppo_mini_batch_size"):
         edits.set(key, mini, _SMALL, never)
     per_device = mini * group // world
+    micro = per_device // math.gcd(per_device, 2)
     for key in edits.keys("micro_batch_size_per_gpu"):
-        edits.set(key, math.gcd(edits.size(key, 1), per_device), "it must divide a device's samples", never)
+        edits.set(
+            key,
+            micro,
+            "two micro-batches on a device",
+            lambda given: at_most(per_device)(given) and per_device % given == 0,
+        )
     for key in edits.keys("micro_batch_size"):
         edits.set(key, world, "it must divide the samples", never)
-    edits.cap(f"{ROLLOUT}.val_kwargs.n", 2, _SMALL, at_most(_SAMPLES))
+    edits.cap(f"{ROLLOUT}val_kwargs.n", 2, _SMALL, at_most(_SAMPLES))
     return int(prompts)
 
 
 def _shrink_lengths(edits: Edits) -> int:
     """Returns the positions that the model needs."""
-    real_response = edits.size("data.max_response_length", 512)
+    real_response = edits.size("data.max_response_length")
     room = _PROMPT_TOKENS + sum(len(str(edits.get(key))) for key in edits.keys("chat_template"))
     prompt = edits.set("data.max_prompt_length", room, _SMALL, between(room // 2, max(room, _MOST_TOKENS)))
     response = edits.set("data.max_response_length", _RESPONSE_TOKENS, _SMALL, at_most(_MOST_TOKENS))
@@ -118,7 +119,7 @@ def _shrink_lengths(edits: Edits) -> int:
         edits.set(key, prompt, _SMALL, never)
     for key in edits.keys(".response_length", ".max_resp_len"):
         edits.set(key, response, _SMALL, never)
-    for key in edits.keys("overlong_buffer_cfg.len", "overlong_buffer.len"):
+    for key in edits.keys("overlong_buffer_cfg.len"):
         share = math.ceil(edits.size(key, 0) * response / real_response)
         edits.set(key, min(share, response), "the same share of a response", at_most(response))
     for key in edits.keys("max_token_len_per_gpu"):
@@ -126,18 +127,15 @@ def _shrink_lengths(edits: Edits) -> int:
     for key in edits.keys(".max_model_len"):
         least = total + key.startswith("distillation.")  # a teacher reads the whole sample and adds one token
         edits.set(key, least, _SMALL, between(least, math.inf))
-    return max([total + 1, *(edits.size(key, 1) for key in edits.keys(".max_model_len"))])
+    return max([total + 1, *(edits.size(key) for key in edits.keys(".max_model_len"))])
 
 
 def _shrink_schedule(edits: Edits, asked: int | None, steps_per_epoch: int) -> int:
     key = "trainer.total_training_steps"
-    if asked is not None and asked < LEAST_STEPS:
-        message = f"A mock run takes at least {LEAST_STEPS} steps: only the second samples from trained weights."
-        edits.findings.append(warning("mock-overrides-set", message, "--steps"))
     reason = "--steps" if asked else "enough to train, sync and sample again"
-    steps = edits.set(key, max(asked or 0, LEAST_STEPS), reason, never if asked else between(LEAST_STEPS, math.inf))
+    steps = edits.set(key, max(asked or 0, _LEAST_STEPS), reason, never if asked else between(_LEAST_STEPS, math.inf))
     epochs = math.ceil(steps / max(steps_per_epoch, 1))
-    if edits.size("trainer.total_epochs", 30) < epochs:
+    if edits.size("trainer.total_epochs") < epochs:
         edits.set("trainer.total_epochs", epochs, "the generated rows must last for every step", never)
     # At any positive frequency verl also saves and validates after the last step.
     if not edits.size("trainer.save_freq", 0):
@@ -153,19 +151,19 @@ def _shrink_schedule(edits: Edits, asked: int | None, steps_per_epoch: int) -> i
 
 
 def _raise_learning_rate(edits: Edits) -> None:
-    for key in dict.fromkeys([f"{ACTOR}.optim.lr", *edits.keys("critic.optim.lr")]):
+    for key in dict.fromkeys([f"{ACTOR}optim.lr", *edits.keys("critic.optim.lr")]):
         if edits.get(key) != 0:
             edits.set(key, _LEARNING_RATE, "so that a few steps move a tiny model")
 
 
-def _shrink_processes(edits: Edits, stack: Stack, nodes: int) -> None:
+def _shrink_processes(edits: Edits, nodes: int) -> None:
     edits.set("data.dataloader_num_workers", 0, _ONE_PROCESS, between(0, _MOST_WORKERS))
-    workers = [f"{ROLLOUT}.agent.num_workers", "reward.num_workers", *edits.keys("filter_overlong_prompts_workers")]
-    if Version(stack.trainer_version) >= Version("0.9"):
+    workers = [f"{ROLLOUT}agent.num_workers", "reward.num_workers", *edits.keys("filter_overlong_prompts_workers")]
+    if edits.get("trainer.use_v1"):
         workers.append("transfer_queue.backend.SimpleStorage.num_data_storage_units")
     for key in workers:
         edits.set(key, 1, _ONE_PROCESS, at_most(_MOST_WORKERS))
-    bucket = f"{ROLLOUT}.checkpoint_engine.update_weights_bucket_megabytes"
+    bucket = f"{ROLLOUT}checkpoint_engine.update_weights_bucket_megabytes"
     edits.set(bucket, 4, "it is allocated in shared memory", at_most(_MOST_BUCKET_MIB))
     if nodes == 1:  # otherwise the cluster is already up
         edits.set(_NO_DASHBOARD, False, "the dashboard is many processes")
@@ -176,7 +174,7 @@ def _shrink_processes(edits: Edits, stack: Stack, nodes: int) -> None:
 
 
 def _use_mock_engine(edits: Edits) -> None:
-    edits.set(f"{ROLLOUT}.name", "vllm", "the mock engine stands in for vLLM alone", never)
-    edits.set(f"{ROLLOUT}.calculate_log_probs", True, "the weight sync is judged by them", never)
-    if edits.size("actor_rollout_ref.model.lora_rank", 0) or edits.size("actor_rollout_ref.model.lora.rank", 0):
-        edits.set("actor_rollout_ref.model.lora.merge", True, "the mock engine loads no adapters", never)
+    edits.set(f"{ROLLOUT}name", "vllm", "the mock engine stands in for vLLM alone", never)
+    edits.set(f"{ROLLOUT}calculate_log_probs", True, "the weight sync is judged by them", never)
+    if edits.size(f"{MODEL}lora_rank", 0) or edits.size(f"{MODEL}lora.rank", 0):
+        edits.set(f"{MODEL}lora.merge", True, "the mock engine loads no adapters", never)

@@ -7,10 +7,11 @@ from typing import Any
 
 from cairn.findings import Finding, warning
 from cairn.recipe import Recipe
+from cairn.stack import Stack
 from cairn.trainers.base import Change
+from cairn.trainers.verl.settings import Settings
 
 ORIGIN = "mock mode"
-ACTOR, ROLLOUT = "actor_rollout_ref.actor", "actor_rollout_ref.rollout"
 
 Tolerable = Callable[[Any], bool]
 
@@ -32,53 +33,51 @@ def at_most(most: float) -> Tolerable:
 
 
 class Edits:
-    def __init__(self, recipe: Recipe) -> None:
-        self.original = recipe
-        self.values: dict[str, Any] = {}
+    def __init__(self, recipe: Recipe, stack: Stack) -> None:
+        self.original = self.recipe = recipe
+        self.settings = Settings(recipe, stack)
         self.changes: list[Change] = []
         self.findings: list[Finding] = []
+        self._stack = stack
 
-    def get(self, key: str, default: Any = None) -> Any:
-        return self.values.get(key, self.original.settings.get(key, default))
+    def get(self, key: str) -> Any:
+        """The value in force: the mock's, the recipe's or the release's."""
+        return self.settings[key]
 
-    def size(self, key: str, default: int) -> int:
-        """A positive whole setting; `default` where the recipe has none."""
-        value = self.get(key)
-        return value if type(value) is int and value > 0 else default
+    def size(self, key: str, otherwise: int = 1) -> int:
+        return self.settings.count(key, otherwise)
 
     def keys(self, *endings: str, under: str = "") -> list[str]:
         """The recipe's settings, not null, that end so. verl repeats one size under many parents."""
-        settings = self.original.settings
-        return [
-            key for key in settings if key.endswith(endings) and key.startswith(under) and settings[key] is not None
-        ]
+        written = self.settings.given
+        return [key for key in written if key.endswith(endings) and key.startswith(under) and self.get(key) is not None]
 
-    def given(self, key: str) -> bool:
-        return self.original.from_command_line(f"settings.{key}")
+    def from_command_line(self, key: str) -> bool:
+        entry = self.settings.given.get(self.settings.name(key))
+        return entry is not None and entry.where.startswith("--")
 
     def set(self, key: str, value: Any, reason: str, keep: Tolerable = always) -> Any:
         """Changes a setting and returns what it now is.
 
         A value from the command line stays if `keep` accepts it. Otherwise it gives way, with a warning.
         """
-        before = self.get(key)
+        before, entry = self.get(key), self.settings.given.get(self.settings.name(key))
         if before == value:
             return value
-        if self.given(key):
+        if entry and self.from_command_line(key):
             if keep(before):
                 return before
-            message = f"The mock run uses {key}={value}, not your {before}: {reason}."
+            message = f"The mock run uses {entry.written}={value}, not your {before}: {reason}."
             fix = "Your value was checked at full size, and a run without --mock uses it."
-            self.findings.append(warning("mock-overrides-set", message, self.original.where_setting(key), fix))
-        self.values[key] = value
-        self.changes.append(Change(key, before, value, reason))
+            self.findings.append(warning("mock-overrides-set", message, entry.where, fix))
+        written = entry.written if entry else key
+        self.changes.append(Change(written, before, value, reason))
+        self.recipe = self.recipe.with_settings({written: value}, ORIGIN)
+        self.settings = Settings(self.recipe, self._stack)
         return value
 
-    def cap(self, key: str, most: int, reason: str, keep: Tolerable = always, default: int = 1) -> int:
-        """Lowers a size to `most`, and returns the size in force. `default` is verl's."""
-        if self.size(key, default) > most:
+    def cap(self, key: str, most: int, reason: str, keep: Tolerable = always) -> int:
+        """Lowers a size to `most`, and returns the size in force."""
+        if self.size(key) > most:
             self.set(key, most, reason, keep)
-        return self.size(key, default)
-
-    def recipe(self) -> Recipe:
-        return self.original.with_settings(self.values, ORIGIN)
+        return self.size(key)

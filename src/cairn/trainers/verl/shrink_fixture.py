@@ -79,7 +79,7 @@ def describe_data(edits: Edits, root: Path | None, train_rows: int) -> list[dict
 
 
 def _columns(edits: Edits, name: str, split: str, root: Path | None) -> dict[str, Any]:
-    prompt_key, source_key = edits.get("data.prompt_key", "prompt"), edits.get("data.reward_fn_key", "data_source")
+    prompt_key, source_key = edits.get("data.prompt_key"), edits.get("data.reward_fn_key")
     template: dict[str, Any] = {}
     if name in catalogue.datasets():
         source = catalogue.datasets()[name].data_source or _DEFAULT_SOURCE
