@@ -1,0 +1,96 @@
+"""The signatures of known failures, compiled from the data in `signatures/`."""
+
+from __future__ import annotations
+
+import enum
+import functools
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from cairn.files import read_yaml
+
+FOLDER = Path(__file__).parent / "signatures"
+_GAP = re.compile(r"<(#?)([a-z_]*)>")
+_NUMBER = r"-?\d[\d,]{0,30}(?:\.\d{1,20})?"
+
+
+class Rank(enum.IntEnum):
+    """Nearest to the root first."""
+
+    CAUSE = 0
+    EXCEPTION = 1  # a traceback that nothing more specific explains
+    SYMPTOM = 2  # something ended a process, and did not say why
+    WAITING = 3  # a rank that missed its peer
+    HANDLED = 4  # an exception that was caught, after which another was raised
+    AFTERMATH = 5
+    NOISE = 6
+
+
+@dataclass(frozen=True)
+class Pattern:
+    """Literal text with gaps: `<name>` stands for any text, `<#name>` for a number; ^ and $ anchor it."""
+
+    text: str
+
+    @property
+    def needle(self) -> bytes:
+        """The longest literal piece, which the fast first pass looks for."""
+        pieces = _GAP.split(self.text.removeprefix("^").removesuffix("$"))[::3]
+        return max((piece.strip() for piece in pieces), key=len).lower().encode()
+
+    @functools.cached_property
+    def _regex(self) -> re.Pattern[str]:
+        parts = _GAP.split(self.text.removeprefix("^").removesuffix("$"))
+        regex = r"^\s*" * self.text.startswith("^")
+        for index in range(0, len(parts), 3):
+            regex += re.escape(parts[index]).replace(r"\ ", r"\s+")
+            if index + 1 < len(parts):
+                is_number, name = parts[index + 1 : index + 3]
+                is_last = index + 4 == len(parts) and not parts[-1]
+                gap = _NUMBER if is_number else ".{0,400}" if is_last else ".{0,300}?"
+                regex += f"(?P<{name}>{gap})" if name else gap
+        return re.compile(regex + r"\s*$" * self.text.endswith("$"), re.IGNORECASE)
+
+    def search(self, line: str) -> re.Match[str] | None:
+        return self._regex.search(line)
+
+
+@dataclass(frozen=True)
+class Signature:
+    code: str
+    message: str
+    fix: str
+    rank: Rank = Rank.CAUSE
+    lines: tuple[Pattern, ...] = ()
+    companions: tuple[Pattern, ...] = ()
+    raised: tuple[Pattern, ...] = ()
+    frames: tuple[str, ...] = ()
+    in_warnings: bool = False
+    slime_fix: str = ""
+    keys: tuple[str, ...] = ()
+
+
+def _signature(entry: Mapping[str, Any]) -> Signature:
+    return Signature(
+        code=entry["code"],
+        message=entry["message"],
+        fix=entry["fix"],
+        rank=Rank[entry.get("rank", "cause").upper()],
+        lines=tuple(map(Pattern, entry.get("lines", ()))),
+        companions=tuple(map(Pattern, entry.get("with", ()))),
+        raised=tuple(map(Pattern, entry.get("raised", ()))),
+        frames=tuple(entry.get("frames", ())),
+        in_warnings=entry.get("in_warnings", False),
+        slime_fix=entry.get("slime_fix", ""),
+        keys=tuple(entry.get("keys", ())),
+    )
+
+
+@functools.cache
+def signatures() -> tuple[Signature, ...]:
+    """Every signature, by rank; of two that fit one line, the earlier is the more specific."""
+    entries = [entry for path in sorted(FOLDER.glob("*.yaml")) for entry in read_yaml(path).data["signatures"]]
+    return tuple(sorted(map(_signature, entries), key=lambda signature: signature.rank))

@@ -1,0 +1,134 @@
+"""From suspects to findings: the cause first, and its cure in the recipe's terms."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from cairn.explain.catalogue import Rank
+from cairn.explain.lines import Line
+from cairn.explain.scanning import Scan, scan_log
+from cairn.explain.suspects import UNKNOWN, Suspect, suspects
+from cairn.files.text import source_name
+from cairn.findings import Finding, error, warning
+from cairn.metrics.streams import log_blocks
+
+if TYPE_CHECKING:
+    from cairn.recipe import Recipe
+
+MAX_FINDINGS = 5
+_SHOWN_CHARACTERS = 400
+_LAST_LINES = 12
+_NAME = re.compile(r"\{(\w+)\}")
+_OPTIONAL = re.compile(r" \([^(){}]*(?:\{\w+\}[^(){}]*)+\)")
+
+
+def _fill(template: str, values: Mapping[str, str]) -> str:
+    """The template with its values. A part in parentheses is left out where one of its values was not seen."""
+
+    def optional(part: re.Match[str]) -> str:
+        return part[0] if all(values.get(name) for name in _NAME.findall(part[0])) else ""
+
+    def value(name: re.Match[str]) -> str:
+        return (values.get(name[1]) or "?").strip()[:_SHOWN_CHARACTERS]
+
+    return _NAME.sub(value, _OPTIONAL.sub(optional, template))
+
+
+def _recipe_values(keys: Iterable[str], recipe: Recipe) -> Iterator[str]:
+    head = {
+        "hardware.nodes": recipe.nodes,
+        "hardware.devices": recipe.devices,
+        "hardware.chip": recipe.chip,
+        "stack.cann": recipe.cann,
+        "model": recipe.model,
+        **{f"data.{split}": ", ".join(names) for split, names in recipe.data.items()},
+        **{f"env.{name}": value for name, value in recipe.env.items()},
+        **({"reward.file": recipe.reward.file.name} if recipe.reward else {}),
+    }
+    for key in keys:
+        if key in head:
+            yield f"{key}={head[key]} ({recipe.where(key)})"
+        for name, value in recipe.settings.items():
+            if key not in head and (name == key or name.endswith(f".{key}")):
+                text = recipe.spellings.get(name) or (value if isinstance(value, str) else json.dumps(value))
+                yield f"{name}={text} ({recipe.where_setting(name)})"
+
+
+def _cure(suspect: Suspect, recipe: Recipe | None, is_slime: bool) -> str:
+    signature = suspect.signature
+    cure = _fill(signature.slime_fix if is_slime and signature.slime_fix else signature.fix, suspect.values)
+    keys = [_fill(key, suspect.values) for key in signature.keys]
+    values = list(dict.fromkeys(_recipe_values(keys, recipe))) if recipe else []
+    return f"{cure} This recipe has {'; '.join(values)}." if values else cure
+
+
+def _shown(lines: Iterable[Line]) -> list[str]:
+    texts = (line.shown.strip() for line in lines)
+    return [text if len(text) <= _SHOWN_CHARACTERS else text[:_SHOWN_CHARACTERS] + " ..." for text in texts]
+
+
+def _worth_telling(ranked: Sequence[Suspect]) -> Iterator[Suspect]:
+    """The cause, then other kinds of known failure. Noise is mentioned only where nothing failed."""
+    told: set[str] = set()
+    for suspect in ranked:
+        is_vague = suspect.signature.code == UNKNOWN.code or suspect.rank in (Rank.EXCEPTION, Rank.HANDLED)
+        is_noise = suspect.rank == Rank.NOISE and ranked[0].rank != Rank.NOISE
+        if not told or not (is_vague or is_noise or suspect.signature.code in told):
+            told.add(suspect.signature.code)
+            yield suspect
+
+
+def _last_lines(scans: Sequence[Scan]) -> Finding:
+    scan = next((scan for scan in scans if scan.tail), scans[0])
+    last = scan.tail[-_LAST_LINES:]
+    ending = "these are its last lines" if last else "it is empty"
+    return error(
+        UNKNOWN.code,
+        f"The cause is not known to Cairn. The log has no traceback; {ending}.",
+        f"{scan.name}:{last[-1][0]}" if last else scan.name,
+        "If the log just stops, the process was killed from outside: `dmesg` shows whether the host ran out of memory.",
+        _shown(line for _, line in last),
+    )
+
+
+def _findings(scans: Sequence[Scan], recipe: Recipe | None, failed: bool) -> list[Finding]:
+    found = [suspect for scan in scans for suspect in suspects(scan)]
+    order = {scan.name: index for index, scan in enumerate(scans)}
+    found.sort(key=lambda suspect: (suspect.rank, suspect.survived, order[suspect.log], suspect.number))
+    if failed and (not found or found[0].rank == Rank.NOISE):
+        return [_last_lines(scans)]
+    traces = [trace for scan in scans for trace in scan.tracebacks]
+    in_slime = any(trace.mentions(folder) for trace in traces for folder in ("/slime/", "/vime/"))
+    is_slime = recipe.trainer != "verl" if recipe else in_slime
+    findings: list[Finding] = []
+    for suspect in list(_worth_telling(found))[:MAX_FINDINGS]:
+        code, where = suspect.signature.code, f"{suspect.log}:{suspect.number}"
+        message = _fill(suspect.signature.message, suspect.values)
+        if findings and Rank.CAUSE < suspect.rank < Rank.NOISE:
+            message = f"Probably a consequence: {message}"
+            findings.append(warning(code, message, where, f"Mend the cause at {findings[0].where} first."))
+        else:
+            make = warning if suspect.rank == Rank.NOISE else error
+            findings.append(make(code, message, where, _cure(suspect, recipe, is_slime), _shown(suspect.evidence)))
+    return findings
+
+
+def explain_logs(
+    paths: Sequence[Path], recipe: Recipe | None = None, *, starts: Sequence[int] = (), failed: bool = False
+) -> list[Finding]:
+    """Findings from the logs of one job's nodes, ranked together. The cause is the first of severity `error`.
+
+    `starts` gives a byte offset for each log. `failed` says that the job failed: an error is then always found.
+    """
+    logs = zip(paths, starts or [0] * len(paths), strict=True)
+    scans = [scan_log(log_blocks(path), source_name(path), start) for path, start in logs]
+    return _findings(scans or [Scan("")], recipe, failed)
+
+
+def explain_log(path: Path, recipe: Recipe | None = None, *, start: int = 0, failed: bool = False) -> list[Finding]:
+    """`explain_logs` for one log, from the byte offset `start`; `-` is standard input."""
+    return explain_logs([path], recipe, starts=[start], failed=failed)

@@ -1,0 +1,163 @@
+"""One pass over a log of any size, in bounded memory.
+
+An Aho-Corasick automaton finds the few lines that hold a pattern's literal text; only those are decoded.
+"""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from cairn.explain import tracebacks
+from cairn.explain.catalogue import Pattern, signatures
+from cairn.explain.lines import Line, line_at, line_start
+from cairn.explain.tracebacks import Traceback, read_traceback
+
+MAX_SURVIVED_TRACEBACKS = 50
+MAX_LAST_TRACEBACKS = 300
+_TAIL_BYTES = 1 << 14
+_STEP_LINES = {b"step:": re.compile(rb"step:\d+ - [\w/-]+:"), b": {'train/": re.compile(rb": \{'train/")}
+
+
+@dataclass(frozen=True)
+class Hit:
+    offset: int
+    number: int
+    line: Line
+    values: Mapping[str, str]
+
+
+@dataclass
+class Scan:
+    name: str
+    progress: int = -1  # the offset of the last training step's line
+    hits: dict[Pattern, Hit] = field(default_factory=dict)  # the first since the last step, else the very first
+    tracebacks: list[Traceback] = field(default_factory=list)
+    tail: list[tuple[int, Line]] = field(default_factory=list)  # the last lines since the last step, with numbers
+
+    def survived(self, offset: int) -> bool:
+        return offset < self.progress
+
+
+@dataclass(frozen=True)
+class _Searcher:
+    automaton: Any
+    patterns: list[list[Pattern]]  # by needle; none for the needles that open a traceback
+    in_warnings: frozenset[Pattern]
+
+
+@functools.cache
+def _searcher() -> _Searcher:
+    from ahocorasick_rs import BytesAhoCorasick, Implementation
+
+    by_needle: dict[bytes, list[Pattern]] = {needle: [] for needle in tracebacks.NEEDLES}
+    for pattern in dict.fromkeys(p for signature in signatures() for p in (*signature.lines, *signature.companions)):
+        by_needle.setdefault(pattern.needle, []).append(pattern)
+    warned = frozenset(pattern for signature in signatures() if signature.in_warnings for pattern in signature.lines)
+    automaton = BytesAhoCorasick(list(by_needle), implementation=Implementation.DFA)
+    return _Searcher(automaton, list(by_needle.values()), warned)
+
+
+def _last_step(block: bytes, begin: int, end: int) -> int:
+    last = -1
+    for needle, regex in _STEP_LINES.items():
+        at = end
+        while (at := block.rfind(needle, begin, at)) >= 0 and not regex.match(block, at):
+            pass
+        last = max(last, at)
+    return line_start(block, last) if last >= 0 else -1
+
+
+def _windows(chunks: Iterable[bytes]) -> Iterator[tuple[bytes, int, int]]:
+    """Blocks, each with the range to search: a line lies before it, and room for a traceback after it."""
+    block, begin = b"", 0
+    for chunk in chunks:
+        block += chunk
+        limit = len(block) - tracebacks.MAX_BYTES
+        if limit > begin + tracebacks.MAX_BYTES:
+            end = max(block.rfind(b"\n", begin, limit), block.rfind(b"\r", begin, limit)) + 1 or limit
+            yield block, begin, end
+            begin = min(end, _TAIL_BYTES)
+            block = block[end - begin :]
+    yield block, begin, len(block)
+
+
+class _Scanner:
+    def __init__(self, name: str, first_line: int) -> None:
+        self.scan = Scan(name)
+        self.searcher = _searcher()
+        self.searched = 0  # bytes
+        self.number, self.counted = first_line, 0  # the line number at an index of the current block
+        self.survived_tracebacks = 0
+
+    def number_at(self, block: bytes, at: int) -> int:
+        self.number += block.count(b"\n", self.counted, at)
+        self.counted = max(self.counted, at)
+        return self.number
+
+    def note_progress(self, offset: int) -> None:
+        self.scan.progress = offset
+        del self.scan.tracebacks[MAX_SURVIVED_TRACEBACKS:]
+        self.survived_tracebacks = len(self.scan.tracebacks)
+
+    def wants(self, pattern: Pattern, offset: int) -> bool:
+        known = self.scan.hits.get(pattern)
+        return known is None or known.offset < self.scan.progress <= offset
+
+    def window(self, block: bytes, begin: int, end: int) -> None:
+        base, self.counted = self.searched - begin, begin
+        if (step := _last_step(block, begin, end)) >= 0:
+            self.note_progress(base + step)
+        taken: set[int] = set()
+        for needle, at, _ in self.searcher.automaton.find_matches_as_indexes(
+            block[begin:end].lower(), overlapping=True
+        ):
+            at += begin
+            if not (patterns := self.searcher.patterns[needle]):
+                self.traceback(block, at, base, taken)
+            for pattern in patterns:
+                if self.wants(pattern, base + at):
+                    self.match(pattern, block, at, base)
+        self.number_at(block, end)
+        self.searched += end - begin
+
+    def match(self, pattern: Pattern, block: bytes, at: int, base: int) -> None:
+        start = line_start(block, at)
+        line = line_at(block, start)
+        found = pattern.search(line.text)
+        if not found or line.is_quotation:
+            return
+        if pattern in self.searcher.in_warnings or not line.warns_before(found.start()):
+            self.scan.hits[pattern] = Hit(base + start, self.number_at(block, start), line, found.groupdict())
+
+    def traceback(self, block: bytes, at: int, base: int, taken: set[int]) -> None:
+        survived = self.scan.survived(base + at)
+        room = MAX_SURVIVED_TRACEBACKS if survived else self.survived_tracebacks + MAX_LAST_TRACEBACKS
+        if len(self.scan.tracebacks) < room and (start := line_start(block, at)) not in taken:
+            trace = read_traceback(block, start, base + start, self.number_at(block, start))
+            taken |= {start, *trace.inner}
+            self.scan.tracebacks.append(trace)
+
+    def keep_tail(self, block: bytes) -> None:
+        start = max(0, len(block) - _TAIL_BYTES, self.scan.progress - (self.searched - len(block)))
+        raw = block[start:].split(b"\n")
+        lines = (Line.parse(text.rstrip(b"\r").rpartition(b"\r")[2]) for text in raw)
+        numbered = enumerate(lines, self.number - len(raw) + 1)
+        self.scan.tail = [(number, line) for number, line in numbered if line.text.strip()]
+
+
+def scan_log(chunks: Iterable[bytes], name: str, start: int = 0) -> Scan:
+    """Scan from the byte offset `start` on. Line numbers count from the log's beginning."""
+    chunks, first_line, block = iter(chunks), 1, b""
+    while start > 0 and (chunk := next(chunks, None)) is not None:
+        first_line += chunk.count(b"\n", 0, start)
+        block, start = chunk[start:], start - len(chunk)
+    scanner, windows = _Scanner(name, first_line), _windows(itertools.chain([block], chunks))
+    for block, begin, end in windows:
+        scanner.window(block, begin, end)
+    scanner.keep_tail(block)
+    return scanner.scan

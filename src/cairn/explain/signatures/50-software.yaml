@@ -1,0 +1,146 @@
+# yaml-language-server: $schema=../../../../schema/signatures.schema.json
+# Builds, and packages that do not fit together.
+version: 1
+signatures:
+  - code: build-without-npu
+    lines: ["Could not determine chip type automatically via 'npu-smi'"]
+    message: vllm-ascend's build asks npu-smi for the chip, and a build has no device.
+    fix: Set SOC_VERSION to ascend910b1 for A2, or to ascend910_9391 for A3.
+    source: vllm-ascend, setup.py
+    examples: ["#14 21.30 RuntimeError: Could not determine chip type automatically via 'npu-smi'."]
+
+  - code: index-unreachable
+    in_warnings: true
+    lines: ["after connection broken by", "Could not fetch URL"]
+    with: ["No matching distribution found for", "Could not install packages"]
+    message: pip could not reach the package index.
+    fix: Check the network, the proxy and its certificate, or name a mirror. `cairn bundle` carries a stack to a machine with no network.
+    source: pip 23, pip/_internal/index/collector.py
+    examples:
+      - |
+        WARNING: Retrying (Retry(total=0)) after connection broken by 'ConnectTimeoutError()': /simple/ray/
+        ERROR: No matching distribution found for ray
+
+  - code: pin-not-installable
+    lines:
+      - "No matching distribution found for <package>"
+      - "Because there is no version of <package> and"
+      - "Because <package> was not found in the package registry"
+    message: The package index has no {package} for this Python and processor.
+    fix: Add the index that has it (development builds of torch-npu are only on Ascend's), or take a release whose pins are published.
+    source: pip and uv
+    examples: ["#9 3.412 ERROR: No matching distribution found for triton-ascend==3.2.0.dev20251110"]
+
+  - code: hash-mismatch
+    lines: ["THESE PACKAGES DO NOT MATCH THE HASHES", "Hash mismatch for `"]
+    message: A downloaded file differs from the one that the lock names.
+    fix: Try again, since a proxy may have cut it off, and then another mirror. Do not change the lock until you know why it differs.
+    source: pip and uv
+    examples: ["  Hash mismatch for `torch==2.8.0`"]
+
+  - code: index-unreachable
+    rank: symptom
+    lines:
+      - "Failed to fetch: `"
+      - "Temporary failure resolving '"
+      - "Could not resolve host: "
+      - "invalid peer certificate"
+      - "CERTIFICATE_VERIFY_FAILED"
+      - "fatal: unable to access '"
+    message: A download failed, because a server cannot be reached or its certificate is not trusted.
+    fix: Check the network, the proxy and its certificate, or name a mirror. `cairn bundle` carries a stack to a machine with no network.
+    source: uv, apt, curl and git
+    examples: ["#7 12.03 error: Failed to fetch: `https://index.example/simple/ray/`"]
+
+  - code: base-image-unreachable
+    lines: ["failed to resolve source metadata for <image>: ", "pull access denied for <image>,", "failed to create LLB definition"]
+    message: The base image cannot be pulled ({image}).
+    fix: Pull or load it by hand, or name a mirror's copy with --base-image.
+    source: BuildKit and the Docker engine
+    examples: ["ERROR: failed to solve: failed to resolve source metadata for registry.example/cann:8.5.1: no such host"]
+
+  - code: wrong-architecture
+    lines: [": exec format error"]
+    message: The image is for another processor than this host's.
+    fix: Build the image on a host of the same architecture; most Ascend hosts are aarch64.
+    source: runc
+    examples: ["exec /bin/sh: exec format error"]
+
+  - code: dependency-conflict
+    lines: ["ResolutionImpossible", "your requirements are unsatisfiable"]
+    message: The requested packages need different versions of one dependency.
+    fix: Take all versions from one row of `cairn stacks`. Install vllm with VLLM_TARGET_DEVICE=empty, so that it does not bring its own torch.
+    source: pip and uv
+    examples: ["ERROR: ResolutionImpossible: for help visit the documentation"]
+
+  - code: numpy2-with-old-cann
+    lines: ["` was removed in the NumPy 2.0 release", "numpy.dtype size changed, may indicate binary incompatibility"]
+    message: NumPy 2 is installed beside code for NumPy 1, such as CANN's.
+    fix: Install numpy<2, and check it again after the last install step.
+    source: NumPy 2, numpy/__init__.py
+    examples: ["AttributeError: `np.Inf` was removed in the NumPy 2.0 release. Use `np.inf` instead."]
+
+  - code: triton-clobbered
+    lines: ["No module named 'triton._C.libtriton.ascend'", "cannot import name 'ascend' from 'triton._C.libtriton'"]
+    message: triton and triton-ascend have overwritten each other's files.
+    fix: Uninstall both, then install triton-ascend with --no-deps as the last step.
+    source: vllm-ascend pull requests 7497 and 7790
+    examples: ["ImportError: cannot import name 'ascend' from 'triton._C.libtriton'"]
+
+  - code: cann-torch-npu-mismatch
+    lines:
+      - "torch_npu/<>: undefined symbol"
+      - "libop_plugin_atb.so: undefined symbol"
+      - "undefined symbol: _ZN3atb"
+      - "undefined symbol: acl"
+      - " not in libopapi.so, or libopapi.so"
+    message: torch-npu was built for another CANN, NNAL or torch than the installed one.
+    fix: Take the toolkit, kernels, NNAL, torch and torch-npu from one row of `cairn stacks`.
+    keys: [stack.cann]
+    source: vllm-ascend issue 750; torch-npu's op-plugin
+    examples: ["RuntimeError: aclnnGroupedMatmulV5 or aclnnGroupedMatmulV5GetWorkspaceSize not in libopapi.so, or libopapi.sonot found."]
+
+  - code: vllm-stack-version-mismatch
+    lines:
+      - "vllm_ascend_C<>: undefined symbol"
+      - "RuntimeError: operator torchvision::nms does not exist"
+      - "Error: cannot import name '<>' from 'vllm"
+    message: torch, vLLM, vllm-ascend and the trainer are not of matching releases.
+    fix: Take them from one row of `cairn stacks`. Install vllm with VLLM_TARGET_DEVICE=empty, so that it does not bring its own torch.
+    keys: [stack.cann]
+    source: vllm-ascend, docs/source/community/versioning_policy.md
+    examples: ["ImportError: cannot import name 'FusedMoEParallelConfig' from 'vllm.model_executor.layers.fused_moe'"]
+
+  - code: python-dependency-drift
+    lines:
+      - "^cannot import name '<name>' from '<package>'"
+      - "ImportError: cannot import name '<name>' from 'transformers"
+    raised: ["cannot import name '<name>' from '<package>'"]
+    rank: exception
+    message: A package has no {name} in the installed release, so it is newer or older than the code that imports it.
+    fix: Take all versions from one row of `cairn stacks`. verl before 0.7.1 needs transformers below 5.
+    keys: [stack.cann]
+    source: Python; the case of transformers 5 is from a user's report on verl
+    examples: ["ImportError: cannot import name 'HybridCache' from 'transformers' (/opt/venv/transformers/__init__.py)"]
+
+  - code: module-missing
+    rank: exception
+    lines: ["Error while finding module specification for '<name>'"]
+    raised: ["^ModuleNotFoundError: No module named '<name>'"]
+    message: The module {name} is not installed where the job runs (imported at {origin}).
+    fix: Install it on every node, or turn off the feature that needs it. verl's recipe.* entry points are not in its wheel; `cairn import` ports such a launcher.
+    source: Python
+    examples:
+      - |
+        Traceback (most recent call last):
+          File "/verl/verl/utils/tracking.py", line 71, in __init__
+            import swanlab
+        ModuleNotFoundError: No module named 'swanlab'
+
+  - code: build-step-failed
+    rank: aftermath
+    lines: ["did not complete successfully: exit code: <#status>", "returned a non-zero code: <#status>"]
+    message: A build step ended with status {status}, for a reason that is not known to Cairn.
+    fix: Read that step's output, just above this line.
+    source: BuildKit and Docker's classic builder
+    examples: ["ERROR: failed to solve: process \"/bin/sh -c make\" did not complete successfully: exit code: 2"]

@@ -1,0 +1,181 @@
+# yaml-language-server: $schema=../../../../schema/signatures.schema.json
+# Ray, HCCL, and what the other processes say when one of them fails.
+version: 1
+signatures:
+  - code: ray-resources-unmet
+    lines:
+      - "Total available <>PUs <#free> is less than total desired <>PUs <#wanted>"
+      - "cannot be satisfied in this ray cluster"
+    message: The job asks for more devices than Ray has free ({wanted} against {free}).
+    fix: Ask for as many as there are, or restart Ray with the intended devices; `ray status` must list them as NPU. A device list exported later changes nothing.
+    keys: [hardware.nodes, hardware.devices, distillation.n_gpus_per_node]
+    source: verl 0.8.0, verl/single_controller/ray/base.py
+    examples: ["ValueError: Total available GPUs 10.0 is less than total desired GPUs 16"]
+
+  - code: ray-resources-unmet
+    rank: symptom
+    in_warnings: true
+    lines: ["No available node types can fulfill resource request"]
+    message: Ray waits for resources that no node has.
+    fix: Compare `ray status` with the request. Ascend devices are the resource NPU, not GPU, and each worker needs CPUs too.
+    keys: [hardware.nodes, hardware.devices, ray_init.num_cpus]
+    source: Ray, python/ray/autoscaler/_private/autoscaler.py
+    examples: ["(autoscaler +8s) Error: No available node types can fulfill resource request {'GPU': 1.0, 'CPU': 1.0}."]
+
+  - code: ray-unreachable
+    lines:
+      - "Could not find any running Ray instance"
+      - "ConnectionError: Failed to connect to Ray at address"
+      - "RuntimeError: Version mismatch: The cluster was started with"
+    message: There is no Ray cluster of this version at the given address.
+    fix: Start the head first, from the same image, and check RAY_ADDRESS and the proxy variables. `cairn run` starts Ray itself.
+    source: Ray, python/ray/_private/services.py and python/ray/_private/utils.py
+    examples: ["ConnectionError: Could not find any running Ray instance. Please specify the one to connect to"]
+
+  - code: socket-path-too-long
+    lines: ["AF_UNIX path length cannot exceed", "OSError: AF_UNIX path too long"]
+    message: The temporary folder's path is too long for a socket.
+    fix: Set RAY_TMPDIR and TMPDIR to a short path.
+    keys: [env.RAY_TMPDIR, env.TMPDIR]
+    source: Ray, python/ray/_private/utils.py
+    examples: ["OSError: AF_UNIX path length cannot exceed 107 bytes: '/very/long/ray/session/sockets/plasma_store'"]
+
+  - code: hccl-port-clash
+    lines: ["EJ0003", "EI0019", "EI0020", "The IP address and port have been bound already", "listen start failed, port["]
+    message: HCCL's port is taken, by another job or by another process of this one on the same device.
+    fix: Set HCCL_HOST_SOCKET_PORT_RANGE and HCCL_NPU_SOCKET_PORT_RANGE to auto or to ranges of this job's own, or give it its own HCCL_IF_BASE_PORT.
+    keys: [env.HCCL_HOST_SOCKET_PORT_RANGE, env.HCCL_NPU_SOCKET_PORT_RANGE, env.HCCL_IF_BASE_PORT]
+    source: HCCL's error codes EJ0003, EI0019 and EI0020
+    examples: ["EJ0003: [PID: 4021] 2026-03-02-10:11:12.131.415 Failed to bind the IP port."]
+
+  - code: hccl-leftover-process
+    lines: ["EJ0001", "Maybe the last training process is running"]
+    message: HCCL cannot start, because a process of an earlier run still holds the device.
+    fix: End the processes that npu-smi info lists, wait ten seconds and start again.
+    source: HCCL's error code EJ0001
+    examples: ["EJ0001: [PID: 4021] Failed to initialize the HCCP process. Reason: Maybe the last training process is running."]
+
+  - code: hccl-link-fault
+    lines: ["EI0013", "error cqe status", "ROCE CQE error"]
+    message: The network between the devices lost packets or a link.
+    fix: Check each device with hccn_tool -link and -net_health (`cairn doctor` does), and run Huawei's ascend-fd on the nodes' logs.
+    source: HCCL's error code EI0013
+    examples: ["EI0013: [PID: 4021] An error CQE occurred during operator execution."]
+
+  - code: port-in-use
+    lines: ["EADDRINUSE", "Errno 98] Address already in use", "errno: 98 - Address already in use"]
+    rank: exception
+    message: A port that the job needs is taken.
+    fix: End what is left of an earlier run, and keep Ray's ports apart from HCCL's ranges.
+    source: PyTorch, torch/csrc/distributed/c10d/socket.cpp
+    examples: ["torch.distributed.DistNetworkError: The server socket has failed to listen on any local network address. port: 29500, code: -98, name: EADDRINUSE"]
+
+  - code: wrong-interface
+    lines: ["Unable to find address for: <name>", "Gloo connectFullMesh failed"]
+    message: The ranks cannot reach each other on the chosen network interface ({name}).
+    fix: On each node set GLOO_SOCKET_IFNAME and HCCL_SOCKET_IFNAME to the interface with the node's address, before Ray starts.
+    keys: [env.GLOO_SOCKET_IFNAME, env.HCCL_SOCKET_IFNAME]
+    source: Gloo, gloo/transport/tcp/device.cc
+    examples: ["RuntimeError: [enforce fail at device.cc:83] ifa != nullptr. Unable to find address for: eth0"]
+
+  - code: worker-crashed
+    rank: symptom
+    lines: ["Fatal Python error: Segmentation fault", "Fatal Python error: Aborted", "Fatal Python error: Bus error", "*** SIGSEGV received", "Segmentation fault (core dumped)"]
+    message: A process crashed in native code.
+    fix: The stack below the line names the library. Packages of different stacks are the usual reason; compare with `cairn stacks`.
+    source: Python's faulthandler
+    examples: ["(WorkerDict pid=412) Fatal Python error: Segmentation fault"]
+
+  - code: worker-killed
+    rank: symptom
+    in_warnings: true
+    lines:
+      - "A worker died or was killed while executing a task"
+      - "Worker unexpectedly exits with a connection error code"
+      - "is killed by signal: Killed"
+      - ": line <#>: <#> Killed"
+    message: A worker process was killed, and left no exception. Most often the kernel did it, for lack of host memory.
+    fix: Look for "Out of memory" in `dmesg` on that node; then offload less or add RAM. If it is not there, a person or a script (pkill, ray stop) ended it.
+    keys: [param_offload, optimizer_offload, optimizer-cpu-offload]
+    source: Ray, src/ray/gcs/gcs_server/gcs_actor_manager.cc
+    examples: ["(raylet) A worker died or was killed while executing a task by an unexpected system error."]
+
+  - code: node-lost
+    rank: symptom
+    in_warnings: true
+    lines: ["has been marked dead because the detector has missed too many heartbeats", "The actor is dead because its node has died", "The actor died because its node has died"]
+    message: Ray lost a whole node.
+    fix: Read that node's own log and `dmesg`; it ran out of memory, restarted or lost its network.
+    source: Ray, src/ray/gcs/gcs_server/gcs_node_manager.cc
+    examples: ["(raylet) The node with node id: 5f and address: 192.0.2.7 has been marked dead because the detector has missed too many heartbeats from it."]
+
+  - code: interrupted
+    rank: symptom
+    raised: ["^KeyboardInterrupt"]
+    message: The job was interrupted by hand.
+    fix: "`cairn resume` goes on from the last checkpoint."
+    source: Python
+    examples: ["Traceback (most recent call last):\n  File \"main_ppo.py\", line 99, in run_ppo\nKeyboardInterrupt"]
+
+  - code: hccl-timeout
+    rank: waiting
+    lines:
+      - "EI0006"
+      - "EI0002"
+      - "Getting socket times out"
+      - "The wait execution of the Notify register times out"
+      - "function error: Hccl<>, error code is 6"
+      - "function error: Hccl<>, error code is 9"
+      - "Watchdog caught collective operation timeout"
+      - "HCCL watchdog thread terminated"
+      - "error code is 507048"
+    message: A rank waited in vain for its peers. The rank that says so is rarely the one at fault.
+    fix: >-
+      Look for an earlier error in the other nodes' logs (`cairn explain LOG --also LOG`). If the ranks are only slow, raise
+      HCCL_CONNECT_TIMEOUT and HCCL_EXEC_TIMEOUT; if it is the first collective, check the links with `cairn doctor`.
+    keys: [env.HCCL_CONNECT_TIMEOUT, env.HCCL_EXEC_TIMEOUT, nccl_timeout, distributed-timeout-minutes]
+    source: HCCL's error codes EI0002 and EI0006; torch-npu, torch_npu/csrc/distributed/ProcessGroupHCCL.cpp
+    examples: ["EI0002: [PID: 4021] 2026-03-02-10:11:12.131.415 The wait execution of the Notify register times out."]
+
+  - code: peer-lost
+    rank: waiting
+    lines:
+      - "Connection closed by peer"
+      - "pair.cc:<#>] Read error"
+      - "Timed out waiting <#>ms for"
+      - "DistStoreError"
+      - "DistNetworkError"
+    message: A rank lost its connection to a peer, which ended or never arrived.
+    fix: Look for an earlier error in the other nodes' logs (`cairn explain LOG --also LOG`).
+    source: Gloo, gloo/transport/tcp/pair.cc
+    examples: ["RuntimeError: [gloo/transport/tcp/pair.cc:547] Connection closed by peer [192.0.2.7]:4711"]
+
+  - code: engine-died
+    rank: aftermath
+    lines: ["Engine core proc <> died unexpectedly", "EngineDeadError", "Engine core initialization failed", "WorkerProc initialization failed"]
+    message: The inference engine's process ended.
+    fix: Its own error is further up, or in Ray's worker logs on that node. RAY_DEDUP_LOGS=0 keeps every line.
+    source: vLLM, vllm/v1/engine/core_client.py
+    examples: ["RuntimeError: Engine core initialization failed. See root cause above. Failed core proc(s): {}"]
+
+  - code: actor-died
+    rank: aftermath
+    lines: ["ActorDiedError", "ActorUnavailableError", "RayActorError", "WorkerCrashedError", "OwnerDiedError"]
+    message: One of Ray's workers ended.
+    fix: Its own error is further up, or in Ray's worker logs on that node. RAY_DEDUP_LOGS=0 keeps every line.
+    source: Ray, python/ray/exceptions.py
+    examples: ["ray.exceptions.ActorDiedError: The actor died unexpectedly before finishing this task."]
+
+  - code: benign-exit-noise
+    rank: noise
+    raised: ["<>"]
+    frames: [Exception ignored, "--- Logging error ---", Error in atexit, in __del__, multiprocessing/resource_tracker.py, in _run_finalizers]
+    message: Python ignored an exception while it cleaned up ({exception}). By itself this is harmless.
+    fix: Nothing, if the run finished. If it did not, the cause is not in this log.
+    source: Python
+    examples:
+      - |
+        Exception ignored in: <function ResourceTracker.__del__ at 0x7f2a>
+        Traceback (most recent call last):
+          File "/opt/venv/lib/python3.12/site-packages/multiprocess/resource_tracker.py", line 80, in __del__
+        AttributeError: '_thread.RLock' object has no attribute '_recursion_count'
