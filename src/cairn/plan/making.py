@@ -18,6 +18,7 @@ from cairn.trainers.base import Paths, Shrunk
 
 MAX_MOCK_NODES = 2
 MIN_MOCK_STEPS = 2
+MOCK_LAUNCHER = ("python", "-m", "cairn_mock", "--")
 _GIB = 1 << 30
 
 
@@ -77,7 +78,7 @@ def make_plan(recipe: Recipe | Shrunk, stack: Stack, site: Site) -> Plan:
     shrunk, recipe = (recipe, recipe.recipe) if isinstance(recipe, Shrunk) else (None, recipe)
     mock = shrunk is not None
     cache = site.mount(site.root / "cache", f"{DATA_PREFIX}/cache", writable=True)
-    run = site.mount(site.run, f"{DATA_PREFIX}/runs/{site.run_id}", writable=True)
+    run = site.run_mount
     fixture = _fixture_folder(shrunk, stack) if shrunk else None
     inputs = site.root / "cache" / fixture if fixture else site.root
     reward = site.mount(recipe.reward.file, f"/cairn/reward/{recipe.reward.file.name}") if recipe.reward else None
@@ -97,7 +98,7 @@ def make_plan(recipe: Recipe | Shrunk, stack: Stack, site: Site) -> Plan:
     network = _network(recipe.nodes, mock)
     cluster = recipe.nodes > 1 or invocation.ray_job
     env = {**base_environment(run.target, cache.target, network, cluster=cluster), **invocation.env, **recipe.env}
-    launcher = ["python", "-m", "cairn_mock", "--"] if mock else []
+    launcher = list(MOCK_LAUNCHER) if mock else []
     if shrunk:
         env["CAIRN_MOCK_SPEC"] = _mock_spec(shrunk, stack, run.target, f"{cache.target}/{fixture}")
     if cluster:

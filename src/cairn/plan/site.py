@@ -31,6 +31,10 @@ class Site:
     def run(self) -> Path:
         return self.run_folder or self.root / "runs" / self.run_id
 
+    @property
+    def run_mount(self) -> Mount:
+        return self.mount(self.run, f"{DATA_PREFIX}/runs/{self.run_id}", writable=True)
+
     def mount(self, source: Path, target: str, *, writable: bool = False) -> Mount:
         return Mount(str(source), str(source) if self.local else target, read_only=not writable)
 

@@ -69,7 +69,7 @@ class LocalJob:
         keeper = psutil.Popen(
             [sys.executable, "-m", _KEEPER],
             env={**os.environ, _MARK: self.handle.token},
-            cwd=self.handle.scratch,
+            cwd="/",
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,

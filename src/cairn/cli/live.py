@@ -1,0 +1,74 @@
+"""A run as it goes: on a terminal a line per step and a status line, elsewhere the whole log."""
+
+from __future__ import annotations
+
+import contextlib
+import sys
+from collections.abc import Callable, Iterator, Mapping
+
+from cairn.cli.summary import duration
+from cairn.findings import Finding
+from cairn.metrics import quantity
+from cairn.places import display_path
+from cairn.runs.folder import Run
+from cairn.runs.lifecycle import Stage
+from cairn.runs.watching import Audience
+from cairn.terminal import print_findings, printable, say, working
+
+_PHASE = b"cairn: "  # how Cairn's own programs in the container report
+
+
+class _WholeLog(Audience):
+    def output(self, chunk: bytes) -> None:
+        with contextlib.suppress(OSError):
+            sys.stderr.buffer.write(chunk)
+            sys.stderr.flush()
+
+    def finding(self, finding: Finding) -> None:
+        print_findings([finding], sys.stderr)
+
+
+class _Steps(_WholeLog):
+    def __init__(self, run: Run, status: Callable[[str], None]) -> None:
+        self.record, self.status = run.record, status
+        self.step_seconds: list[float] = []
+
+    def output(self, chunk: bytes) -> None:
+        pass
+
+    def line(self, line: bytes) -> None:
+        if line.startswith(_PHASE):
+            self.status(printable(line.removeprefix(_PHASE).decode(errors="replace").strip()))
+
+    def step(self, step: int, metrics: Mapping[str, float]) -> None:
+        total = self.record.total_steps
+        parts = [f"step {step}/{total}" if total else f"step {step}"]
+        if (reward := quantity(metrics, "reward")) is not None:
+            parts.append(f"reward {reward:+.3f}")
+        if (throughput := quantity(metrics, "throughput")) is not None:
+            parts.append(f"{throughput:,.0f} tokens/s per {'mock ' * self.record.mock}device")
+        if seconds := quantity(metrics, "step_time"):
+            self.step_seconds = [*self.step_seconds[-9:], seconds]
+            if total and step < total:
+                parts.append(f"{duration((total - step) * sum(self.step_seconds) / len(self.step_seconds))} left")
+        if len(parts) > 1:
+            say("  " + "  ".join(parts))
+        self.status(parts[0])
+
+
+def stage(*, verbose: bool, quiet: bool, detach: bool) -> Stage:
+    @contextlib.contextmanager
+    def follow(run: Run) -> Iterator[Audience]:
+        record = run.record
+        place = f"Docker, image {record.image['name']}" if record.runtime == "docker" else "the local runtime"
+        print_findings(record.findings, sys.stderr)
+        say(f"Starting {'mock ' * record.mock}run {run.id} in {place}\nLog: {display_path(run.log())}")
+        if detach:
+            yield Audience()
+        elif verbose or not (quiet or sys.stderr.isatty()):
+            yield _WholeLog()
+        else:
+            with working("Running") as status:
+                yield _Steps(run, status)
+
+    return follow

@@ -1,0 +1,92 @@
+"""What a run came to, for people and as JSON."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import textwrap
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from cairn.cli.outcome import Result
+from cairn.places import display_path
+from cairn.runs.folder import Run
+from cairn.runs.record import seconds_between
+from cairn.terminal import paint, print_table, printable
+
+_DEPTHS = {
+    "train": "the pinned, unmodified trainer ran with the recipe's own training backend",
+    "train-substitute": "the trainer ran, with its training backend swapped for one that runs on a CPU",
+    "launch": "container, mounts, Ray cluster and job were real and flags and data were checked; no trainer ran",
+}
+_BEYOND_A_MOCK = (
+    "A mock run cannot know: CANN kernels, HCCL, device memory, speed, the real engine's options and numerics, or "
+    "whether the full-size model learns. It is no evidence for a result on hardware."
+)
+_STYLES = {"passed": "good", "failed": "error", "stopped": "warning", "running": "bold"}
+
+
+def duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
+
+
+def progress(run: Run) -> str:
+    record = run.record
+    return f"{record.step}/{record.total_steps}" if record.total_steps else str(record.step)
+
+
+def run_json(run: Run) -> dict[str, Any]:
+    plain = ("status", "mock", "depth", "runtime", "name", "created", "ended", "step", "total_steps", "stalled")
+    return {"id": run.id, "dir": str(run.folder), **{name: getattr(run.record, name) for name in plain}}
+
+
+def print_changes(changes: Iterable[Mapping[str, Any]]) -> None:
+    def brief(value: Any) -> str:
+        return "(default)" if value is None else value if isinstance(value, str) else json.dumps(value)
+
+    rows = [(f"  {c['key']}", brief(c["before"]), brief(c["after"]), c["reason"]) for c in changes]
+    if rows:
+        print_table(["Shrunk or swapped", "From", "To", "Why"], rows)
+
+
+def _print_mock(run: Run) -> None:
+    from cairn.images import mock_exceptions
+    from cairn.trainers.stacks import stack_for
+
+    print_changes(run.record.changes)
+    if exceptions := mock_exceptions(stack_for(run.recipe()), run.record.image.get("pins")):
+        print()
+        print_table(["Not as in the real image", "Why"], [(f"  {name}", reason) for name, reason in exceptions])
+    print()
+    for criterion in run.record.criteria:
+        mark = paint("ok    ", "good") if criterion["passed"] else paint("FAILED", "error")
+        print(f"  {mark} {printable(criterion['detail'])}")
+    print(f"\nDepth {run.record.depth}: {_DEPTHS[str(run.record.depth)]}.\n{textwrap.fill(_BEYOND_A_MOCK, 110)}\n")
+
+
+def _print_summary(run: Run) -> None:
+    record = run.record
+    if record.criteria:
+        _print_mock(run)
+    for part in record.unpinned:
+        print(f"Unpinned: {printable(part)}")
+    took = f" in {duration(seconds_between(record.attempts[-1].started, record.ended))}" if record.attempts else ""
+    detail = f", {progress(run)} steps" * bool(record.total_steps or record.step) + took
+    status = paint(record.status.upper(), _STYLES[record.status])
+    print(f"{status}: {'mock ' * record.mock}run of {printable(record.name)}{detail * (record.status != 'running')}")
+    print(f"Folder: {printable(display_path(run.folder))}")
+    following = {"passed": ["metrics", "report"] * bool(record.step), "running": ["logs --follow", "stop"]}
+    for words in following.get(record.status, ["logs", "resume"]):
+        print(f"  cairn {words} {run.id}")
+
+
+def run_result(run: Run, exit_code: int) -> Result:
+    def show() -> None:
+        with contextlib.suppress(OSError):  # the terminal may be gone
+            _print_summary(run)
+
+    record = run.record
+    details = {**run_json(run), "criteria": record.criteria, "changes": record.changes}
+    return Result(details, show, record.current_findings, exit_code)

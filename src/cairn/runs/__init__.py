@@ -1,0 +1,24 @@
+"""Runs: their folders, records and life cycle."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from cairn.runs.folder import Run, locate_run, open_run
+from cairn.runs.record import Record, RunOptions
+
+__all__ = ["Record", "Run", "RunOptions", "find_run", "up_to_date"]
+
+
+def up_to_date(run: Run) -> Run:
+    """The run with its true state, also if the Cairn that started it was killed."""
+    if run.record.status != "running":
+        return run
+    from cairn.runs.supervising import settle
+
+    return settle(run)
+
+
+def find_run(name: str | Path, root: Path) -> Run:
+    """The run that a folder, an id or `last` names."""
+    return up_to_date(open_run(locate_run(name, root)))

@@ -1,0 +1,81 @@
+"""Why an attempt that has ended passed or failed."""
+
+from __future__ import annotations
+
+import errno
+import shutil
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
+
+from cairn.explain import explain_logs
+from cairn.findings import Finding, error, has_errors
+from cairn.recipe import Recipe
+from cairn.runs.folder import Run
+from cairn.runs.planning import as_it_runs
+from cairn.runtimes.base import Exit
+from cairn.trainers import trainer_for
+from cairn.trainers.base import Shrunk
+from cairn.trainers.stacks import stack_for
+from cairn.verdict.expect import judge_expectations
+
+_SIGNALS = {137: "SIGKILL", 143: "SIGTERM", 130: "SIGINT"}
+_NEARLY_FULL_BYTES = 64 << 10
+
+
+def write_fault(run: Run, fault: OSError) -> Finding:
+    fix = f"Then `cairn resume {run.id}` goes on from the last complete checkpoint."
+    if fault.errno in (errno.ENOSPC, errno.EDQUOT):
+        return error("disk-full", "The disk that holds the run is full.", str(run.folder), f"Free some space. {fix}")
+    message = f"The run's files cannot be written: {fault.strerror}."
+    return error("system", message, str(run.folder), f"Mend the folder. {fix}")
+
+
+def disk_is_full(run: Run) -> bool:
+    return shutil.disk_usage(run.folder).free < _NEARLY_FULL_BYTES
+
+
+def _node_fault(run: Run, rank: int, ended: Exit) -> Finding | None:
+    """What the way in which a node ended says by itself."""
+    node = run.record.nodes[rank]
+    name = f"Node {rank} ({node['engine'] or node['address']})" if len(run.record.nodes) > 1 else "The trainer"
+    again = f"`cairn resume {run.id}` goes on from the last complete checkpoint."
+    if ended.out_of_memory and ended.code:
+        return error("host-memory", f"{name} was killed for lack of host memory.", str(run.log(rank)), again)
+    if ended.code is None:
+        message = f"{name} is gone: its container or process was removed, never started, or is out of reach."
+    elif ended.code in _SIGNALS:
+        message = f"{name} was killed from outside Cairn ({_SIGNALS[ended.code]}, exit code {ended.code})."
+    elif rank:
+        message = f"{name} ended with exit code {ended.code} while the head was still running."
+    else:
+        return None
+    return error("node-lost" if len(run.record.nodes) > 1 else "killed", message, str(run.log(rank)), again)
+
+
+def failure_causes(run: Run, recipe: Recipe, exits: Sequence[Exit | None]) -> list[Finding]:
+    """The cause first. A node that was killed ranks above what the others then printed."""
+    head, attempt = exits[0], run.record.attempts[-1]
+    faults = [
+        fault
+        for rank, ended in enumerate(exits)
+        # Once the head has failed, its workers leave in their own way.
+        if ended and (rank == 0 or head is None or ended.code is None or ended.code in _SIGNALS)
+        if (fault := _node_fault(run, rank, ended))
+    ]
+    starts = {run.log(rank): offset for rank, offset in enumerate(attempt.log_offsets) if run.log(rank).exists()}
+    return faults + explain_logs(list(starts), recipe, starts=list(starts.values()), failed=not faults)
+
+
+def verdict(run: Run, recipe: Recipe, metrics: Mapping[int, Mapping[str, float]]) -> list[Finding]:
+    """For a command that exited 0: what it failed to show. Writes a mock run's criteria into the record."""
+    record, findings = run.record, []
+    running = as_it_runs(recipe, stack_for(recipe), run.root(), record.options, local=record.runtime == "local")
+    if isinstance(running, Shrunk):
+        criteria = trainer_for(recipe.trainer).judge(running, metrics, run.folder)
+        record.criteria = [asdict(criterion) for criterion in criteria]
+        findings = [error(c.code, c.detail, str(run.log()), c.fix) for c in criteria if not c.passed]
+    for finding in () if has_errors(findings) else judge_expectations(recipe.expect, metrics, record.mock):
+        cut_short = finding.code == "expect-unproven" and record.options.steps
+        severity = "warning" if cut_short else finding.severity
+        findings.append(replace(finding, where=recipe.where(finding.where), severity=severity))
+    return findings

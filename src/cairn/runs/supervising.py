@@ -1,0 +1,178 @@
+"""Seeing an attempt through to its end, in this process or in one that stays behind."""
+
+from __future__ import annotations
+
+import contextlib
+import errno
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from cairn.findings import CairnError, Finding, MachineError, error, has_errors, warning
+from cairn.runs import judging
+from cairn.runs.folder import Run, open_run
+from cairn.runs.record import Status, now
+from cairn.runs.starting import job_of
+from cairn.runs.steps import collect_metrics
+from cairn.runs.watching import Audience, Watch
+from cairn.runtimes.base import Exit, Job
+from cairn.signals import handling
+
+_STOP_PATIENCE_SECONDS = 120
+
+
+@contextlib.contextmanager
+def deferred_signals() -> Iterator[list[signal.Signals]]:
+    """Collects Ctrl-C and SIGTERM, so that neither cuts a start or a clean-up short. A lost terminal ends nothing."""
+    received: list[signal.Signals] = []
+    with handling(received.append, signal.SIGINT, signal.SIGTERM), handling(lambda _: None, signal.SIGHUP):
+        yield received
+
+
+def end_run(run: Run, status: Status, findings: Sequence[Finding] = (), ended: str | None = None) -> None:
+    record = run.record
+    record.status, record.ended, record.stalled = status, ended or now(), False
+    if record.attempts and (attempt := record.attempts[-1]).status == "running":
+        attempt.status, attempt.ended, attempt.findings = status, record.ended, [*findings, *attempt.findings]
+    else:
+        record.findings = [*findings, *record.findings]
+    run.drop_ballast()
+    run.save()
+
+
+def clear(run: Run, job: Job) -> list[Finding]:
+    try:
+        job.close()
+    except MachineError as fault:
+        fix = f"When the engine answers again: cairn stop {run.id}"
+        return [warning("left-behind", f"A container may be left. {fault}", fix=fix)]
+    run.record.attempts[-1].cleared = True
+    return []
+
+
+def supervise(run: Run, job: Job, audience: Audience, signals: Sequence[signal.Signals]) -> None:
+    """Follow the last attempt until it ends or `signals` holds one, clear it away, judge it and record all that."""
+    recipe, attempt = run.recipe(), run.record.attempts[-1]
+    watch = Watch(run, recipe, audience)
+    exits: list[Exit | None] = []
+    findings: list[Finding] = []
+    try:
+        job.follow()
+        exits = watch.until_end(job, lambda: bool(signals))
+    except OSError as fault:
+        findings = [judging.write_fault(run, fault)]
+    finally:
+        full = judging.disk_is_full(run)
+        left = clear(run, job)
+    run.drop_ballast()
+    head = exits[0] if exits else None
+    attempt.exit_codes = [ended.code if ended else None for ended in exits]
+    while watch.read():
+        pass
+    metrics = collect_metrics(run)
+    run.record.step = max(metrics, default=attempt.from_step)
+
+    if watch.verdict:
+        findings.append(watch.verdict)
+    elif head and head.code == 0:
+        findings += judging.verdict(run, recipe, metrics)
+    elif any(exits):
+        findings += [judging.write_fault(run, OSError(errno.ENOSPC, ""))] * full
+        findings += judging.failure_causes(run, recipe, exits)
+    status: Status = "failed" if has_errors(findings) else "passed" if any(exits) else "stopped"
+    end_run(run, status, [*findings, *left], head.ended if head else None)
+    with contextlib.suppress(OSError):  # `Run.metrics` can gather them again
+        run.store_metrics(metrics)
+
+
+def hand_over(run: Run) -> None:
+    """Leave the claimed run to a process of its own, which inherits the claim."""
+    if run.lock:
+        supervisor = subprocess.Popen(
+            [sys.executable, "-m", __name__, str(run.folder), str(run.lock.fileno())],
+            pass_fds=[run.lock.fileno()],
+            cwd="/",
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+            # Held back until its handlers stand, so that an early `stop` is not lost.
+            preexec_fn=lambda: signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM]),
+        )
+        run.name_supervisor(supervisor.pid)
+    run.release()
+
+
+def _started_here(run: Run) -> bool:
+    record = run.record
+    return (record.attempts[-1].host if record.attempts else record.host) == socket.gethostname()
+
+
+def _adopt(run: Run, *, stop: bool) -> None:
+    run.reload()
+    if run.record.status != "running":
+        return
+    if not run.record.attempts:
+        message = "Cairn was killed before it had started the trainer."
+        end_run(run, "failed", [error("killed", message, str(run.folder), f"Start it with `cairn resume {run.id}`.")])
+        return
+    job = job_of(run, run.record.attempts[-1])
+    exits: Sequence[Exit | None] = [Exit(None)]
+    with contextlib.suppress(OSError):  # the log could not be written, as `supervise` will find too
+        exits = job.exits()
+    if any(exits) or stop:
+        with deferred_signals() as signals:
+            # What has ended by itself is judged, not stopped.
+            supervise(run, job, Audience(), signals if any(exits) else [signal.SIGTERM])
+    else:
+        hand_over(run)
+
+
+def settle(run: Run, *, stop: bool = False) -> Run:
+    """Bring the record of a run whose supervisor has died up to date, and give it a new one if it still runs."""
+    if run.record.status == "running" and _started_here(run):
+        try:
+            if run.claim():
+                _adopt(run, stop=stop)
+        except (MachineError, OSError) as fault:
+            if stop:
+                raise
+            run.record.findings.append(warning("unsettled", f"The run's state could not be confirmed: {fault}"))
+        finally:
+            run.release()
+    return run
+
+
+def stop_run(run: Run) -> Run:
+    """End a run's containers or processes, and nothing else."""
+    if run.record.status == "running" and not _started_here(run):
+        message = f"The run was started on {run.record.attempts[-1].host if run.record.attempts else run.record.host}."
+        raise CairnError(error("other-host", message, str(run.folder), "Stop it there."))
+    deadline, signalled = time.monotonic() + _STOP_PATIENCE_SECONDS, None
+    while settle(run, stop=True).record.status == "running":
+        if time.monotonic() > deadline:
+            fix = "Try again, or kill that process: the next `cairn stop` then takes over."
+            raise CairnError(error("not-stopped", f"The supervisor, process {signalled}, does not end.", fix=fix))
+        if (pid := run.supervisor()) and pid != signalled:  # it holds the claim, so the number is still its own
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(signalled := pid, signal.SIGTERM)
+        time.sleep(0.1)
+        run.reload()
+    if run.record.attempts and not run.record.attempts[-1].cleared and _started_here(run):
+        job_of(run, run.record.attempts[-1]).close()
+        run.record.attempts[-1].cleared = True
+        run.save()
+    return run
+
+
+if __name__ == "__main__":
+    with deferred_signals() as received:
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTERM])
+        left_to_us = open_run(Path(sys.argv[1]))
+        left_to_us.hold(os.fdopen(int(sys.argv[2]), "r+"))
+        supervise(left_to_us, job_of(left_to_us, left_to_us.record.attempts[-1]), Audience(), received)

@@ -1,0 +1,90 @@
+"""Watching a running attempt: its log, its steps, its health and its nodes."""
+
+from __future__ import annotations
+
+import contextlib
+import time
+from collections.abc import Callable, Mapping
+
+from cairn.findings import Finding, error, warning
+from cairn.metrics import parse_line
+from cairn.recipe import Recipe
+from cairn.runs.folder import Run
+from cairn.runs.steps import LogTail
+from cairn.runtimes.base import Exit, Job
+from cairn.verdict.health import HealthWatch
+
+_POLL_SECONDS = 0.05
+_STALL_MINUTES = {"mock": 10.0, "device": 60.0}
+_STALL_STEPS = 5  # a run with long steps is stalled only after this many of its longest
+
+
+class Audience:
+    """Who is told of a run as it goes. This one is nobody."""
+
+    def output(self, chunk: bytes) -> None: ...
+
+    def line(self, line: bytes) -> None: ...
+
+    def step(self, step: int, metrics: Mapping[str, float]) -> None: ...
+
+    def finding(self, finding: Finding) -> None: ...
+
+
+class Watch:
+    def __init__(self, run: Run, recipe: Recipe, audience: Audience) -> None:
+        self.run, self.record, self.attempt, self.audience = run, run.record, run.record.attempts[-1], audience
+        self.tail = LogTail(run.log(), self.attempt.log_offsets[0])
+        version = self.record.stack["trainer_version"]
+        self.health = HealthWatch(recipe.trainer, version, recipe.settings, mock=self.record.mock)
+        self.last_progress, self.longest_step = time.monotonic(), 0.0
+        self.verdict: Finding | None = None  # why Cairn itself ends the attempt
+
+    def until_end(self, job: Job, stopping: Callable[[], bool]) -> list[Exit | None]:
+        """Returns when any node has ended, or when the attempt should."""
+        while not any(exits := job.exits()) and not stopping() and not self.verdict:
+            if not self.read():
+                time.sleep(_POLL_SECONDS)
+            self.notice_stall()
+        return exits
+
+    def read(self) -> bool:
+        chunk = self.tail.read()
+        self.audience.output(chunk)
+        for line in self.tail.lines(chunk):
+            if found := parse_line(line):
+                self.note_step(*found)
+            else:
+                self.audience.line(line)
+        return bool(chunk)
+
+    def note_step(self, step: int, metrics: Mapping[str, float]) -> None:
+        self.longest_step = max(self.longest_step, time.monotonic() - self.last_progress)
+        self.last_progress, self.record.stalled = time.monotonic(), False
+        self.record.step = max(self.record.step, step)
+        self.audience.step(step, metrics)
+        for finding in self.health.observe(step, metrics):
+            self.report(finding)
+        self.save()
+
+    def notice_stall(self) -> None:
+        usual = max(60 * _STALL_MINUTES["mock" if self.record.mock else "device"], _STALL_STEPS * self.longest_step)
+        limit = 60 * self.record.options.stall_minutes if self.record.options.stall_minutes else usual
+        if not self.record.stalled and (idle := time.monotonic() - self.last_progress) > limit:
+            self.record.stalled = True
+            fix = "Read the log's end: a placement that Ray cannot meet or a lost rank hangs with no error line."
+            message = f"The run is stalled: no step has ended for {idle / 60:.1f} min, after step {self.record.step}."
+            self.report(warning("stalled", message, str(self.run.log()), fix), fatal=self.record.mock)
+            self.save()
+
+    def report(self, finding: Finding, *, fatal: bool = False) -> None:
+        if (fatal or self.record.options.stop_on_warning) and not self.verdict:
+            self.verdict = error(finding.code, finding.message, finding.where, finding.fix, finding.evidence)
+        elif finding not in self.attempt.findings:
+            self.attempt.findings.append(finding)
+            self.audience.finding(finding)
+
+    def save(self) -> None:
+        # Progress is not worth a run; a disk that stays full ends it through the log.
+        with contextlib.suppress(OSError):
+            self.run.save()
