@@ -1,0 +1,97 @@
+"""cairn export"""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from cairn.cli.command import Result, command
+from cairn.findings import InputError, error, has_errors
+
+if TYPE_CHECKING:
+    from cairn.recipe import Overrides
+
+
+def _save(out: str, text: str, *, executable: bool) -> None:
+    from cairn.files import write_atomically
+    from cairn.terminal import say
+
+    path = Path(out).expanduser()
+    if path.is_dir() or not path.parent.is_dir():
+        raise InputError(error("usage", f"{out} is a folder, or lies in a missing one.", "--out", "Name a file."))
+    if path.exists() and not path.is_file():  # a pipe or a device must not be replaced
+        path.write_text(text, encoding="utf-8")
+        return
+    write_atomically(path.resolve(), text)
+    if executable:
+        mode = path.stat().st_mode
+        path.chmod(mode | (mode & 0o444) >> 2)
+    say(f"Wrote {out}")
+
+
+@command(
+    "export",
+    example="cairn export dapo_qwen3_14b --to kuberay --image registry.example.com/verl:1 --volcano\n"
+    "cairn export dapo_qwen3_8b --to sh --mock --out dapo.sh",
+    to="kuberay for a RayJob, or sh for a bash script that needs only Docker.",
+    out="Write to this file, not to stdout.",
+    mock="Export the mock run.",
+    image="The image's name where the export will run (default: the stack's own tag).",
+    steps="End after this many steps.",
+    job="Names the job and its run folder (default: from the recipe's name).",
+    arch="The CPU where the export will run: aarch64 or x86_64 (default: this machine's).",
+    secret="NAME: one more variable that passes by name, as HF_TOKEN does. Repeatable.",
+    force="Export a recipe in which `check` finds errors.",
+    resource="kuberay: the device plugin's resource (default: huawei.com/Ascend910).",
+    claim="kuberay: the volume claim that holds the data root (default: cairn-data).",
+    host_path="kuberay: the data root's folder on every node, in place of a claim.",
+    volcano="kuberay: have Volcano start all pods together or none.",
+    queue="kuberay: Volcano's queue (default: default). Implies --volcano.",
+    mount_driver="kuberay: mount the driver's files, for nodes without the Ascend runtime.",
+)
+def export(
+    recipe: str,
+    overrides: Overrides,
+    to: str | None = None,
+    out: str | None = None,
+    mock: bool = False,
+    image: str | None = None,
+    steps: int | None = None,
+    job: str | None = None,
+    arch: str | None = None,
+    secret: tuple[str, ...] = (),
+    force: bool = False,
+    resource: str | None = None,
+    claim: str | None = None,
+    host_path: str | None = None,
+    volcano: bool = False,
+    queue: str | None = None,
+    mount_driver: bool = False,
+    data_path: str | None = None,
+) -> Result:
+    """Write a recipe's run as a KubeRay RayJob or a stand-alone script."""
+    from cairn.checks import check_recipe
+    from cairn.export import Cluster, portable_plan, ray_job, shell_script
+    from cairn.places import data_root
+    from cairn.recipe import load_recipe
+    from cairn.stack import resolve_stack
+    from cairn.trainers.stacks import stack_for
+
+    if to not in ("kuberay", "sh"):
+        raise InputError(error("usage", "Say what to export to.", "--to", "Give --to kuberay or --to sh."))
+    cluster = Cluster(resource, claim, host_path, "default" if volcano and queue is None else queue, mount_driver)
+    if to == "sh" and cluster != Cluster():
+        raise InputError(error("usage", "A script takes none of the flags for Kubernetes.", "--to sh", "Drop them."))
+    loaded, root = load_recipe(recipe, overrides), data_root(data_path)
+    stack = stack_for(loaded)
+    stack = resolve_stack(stack.trainer, stack.cann, stack.chip, arch)
+    findings = list(check_recipe(loaded, stack, root).findings)
+    if has_errors(findings) and not force:
+        return Result(findings=findings, findings_on_stderr=True)
+    plan = portable_plan(loaded, stack, root, mock=mock, image=image, steps=steps, name=job, secrets=secret)
+    text, notes = ray_job(plan, cluster) if to == "kuberay" else (shell_script(plan), [])
+    if out not in (None, "-"):
+        _save(str(out), text, executable=to == "sh")
+    data = {"to": to, "job": plan.name, "image": plan.plan.image, "mock": mock, "out": out, "text": text}
+    show = (lambda: print(text, end="")) if out in (None, "-") else None
+    return Result(data, show, [*findings, *notes], exit_code=0, findings_on_stderr=True)

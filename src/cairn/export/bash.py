@@ -1,0 +1,61 @@
+"""Text as bash source that stays text, in the most readable form that is safe."""
+
+from __future__ import annotations
+
+import base64
+import os
+import re
+import shlex
+from collections.abc import Iterable, Iterator, Sequence
+
+_SPECIAL_IN_QUOTES = re.compile(r'[$`"\\!]')
+_NAMED_ESCAPES = {"\n": r"\n", "\t": r"\t", "\r": r"\r", "\\": r"\\", "'": r"\'"}
+
+
+def _escaped(character: str) -> str:
+    if character in _NAMED_ESCAPES or character.isprintable():
+        return _NAMED_ESCAPES.get(character, character)
+    return "".join(f"\\x{byte:02x}" for byte in os.fsencode(character))
+
+
+def quote(text: str) -> str:
+    """One word, on one line."""
+    if not text.isprintable():
+        return f"$'{''.join(map(_escaped, text))}'"
+    if "'" in text and not _SPECIAL_IN_QUOTES.search(text):
+        return f'"{text}"'
+    return shlex.quote(text)
+
+
+def after(variable: str, text: str) -> str:
+    """One word: a variable's value, then literal text."""
+    if text.isprintable() and not _SPECIAL_IN_QUOTES.search(text):
+        return f'"${variable}{text}"'
+    return f'"${variable}"{quote(text)}'
+
+
+def array(name: str, lines: Iterable[str]) -> list[str]:
+    return [f"{name}=(", *(f"  {line}" for line in lines), ")"]
+
+
+def command_lines(argv: Sequence[str]) -> Iterator[str]:
+    """A command with one setting to a line: `key=value`, or a flag and the values after it."""
+    line: list[str] = []
+    for word in argv:
+        in_flag = bool(line) and line[0].startswith("--") and "=" not in line[0] and line[0] != "--"
+        if line and (word.startswith("--") or line == ["--"] or ("=" in word and not in_flag)):
+            yield " ".join(map(quote, line))
+            line = []
+        line.append(word)
+    yield " ".join(map(quote, line))
+
+
+def write_file(path: str, content: bytes) -> list[str]:
+    """Commands that make a file with these bytes, and end it with a newline if it is text. `path` is bash source."""
+    text, writer = content.decode(errors="surrogateescape"), "cat"
+    if not text.replace("\n", "").replace("\t", "").isprintable():
+        text, writer = base64.encodebytes(content).decode(), "base64 -d"
+    mark = "END_OF_FILE"
+    while mark in text:
+        mark += "_"
+    return [f"{writer} > {path} <<'{mark}'", *text.removesuffix("\n").split("\n"), mark]

@@ -1,0 +1,169 @@
+"""A plan as a bash script that needs only Docker."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+
+from cairn.export.bash import after, array, command_lines, quote, write_file
+from cairn.export.portable import Portable
+from cairn.findings import InputError, error
+from cairn.places import NODE_PACKAGE
+from cairn.plan.environment import RAY_TOKEN
+
+_INTERFACE_VARIABLES = ("HCCL_SOCKET_IFNAME", "GLOO_SOCKET_IFNAME", "TP_SOCKET_IFNAME")
+_PLACE_VARIABLES = ("CAIRN_NODE_RANK", "CAIRN_NODE_ADDRESS", "CAIRN_HEAD")
+_NEW_TOKEN = "$(od -An -N32 -tx1 /dev/urandom | tr -d ' \\n')"
+
+
+def _on_many_machines(job: Portable) -> bool:
+    return job.plan.network == "host"
+
+
+def _usage(job: Portable) -> Iterator[str]:
+    yield from job.heading
+    yield ""
+    yield "Needs Docker and the image, and reads these variables:"
+    yield "  DATA_PATH      holds weights/, the data sets, cache/ and runs/ (default: ../verlData)"
+    yield "  RUN_ID         names the folder under runs/ for the log and the checkpoints"
+    yield "  IMAGE          another image; it is never pulled"
+    if _on_many_machines(job):
+        yield f"Start it on each of the {len(job.plan.nodes)} nodes, with DATA_PATH on shared storage, and set:"
+        yield "  NODE_RANK      0 on the head, which runs the trainer; 1, 2, ... on the others"
+        yield "  HEAD_ADDRESS   the head's IP address"
+        yield "  NODE_ADDRESS   this node's IP address"
+        yield f"  {RAY_TOKEN} a random secret, the same on every node"
+    if tokens := [name for name in job.plan.secrets if name != RAY_TOKEN]:
+        yield f"Tokens pass by name if they are set: {', '.join(tokens)}."
+
+
+def _variables(job: Portable) -> Iterator[str]:
+    yield "DATA_PATH=${DATA_PATH:-../verlData}"
+    yield '[[ $DATA_PATH == /* ]] || DATA_PATH="$PWD/$DATA_PATH"'
+    yield f"IMAGE=${{IMAGE:-{job.plan.image}}}"
+    if _on_many_machines(job):
+        yield f"RUN_ID=${{RUN_ID:-{job.name}}}"
+        yield 'NODE_RANK=${NODE_RANK:?"set it to 0 on the head, and to 1, 2, ... on the other nodes"}'
+        yield 'HEAD_ADDRESS=${HEAD_ADDRESS:?"set it to the IP address of the head"}'
+        yield 'NODE_ADDRESS=${NODE_ADDRESS:?"set it to the IP address of this node"}'
+        yield """INTERFACE=${INTERFACE:-$(ip -o address show to "$NODE_ADDRESS" | awk '{print $2; exit}')}"""
+        yield f'export {RAY_TOKEN}=${{{RAY_TOKEN}:?"set it to one random secret on every node"}}'
+    else:
+        yield f"RUN_ID=${{RUN_ID:-{job.name}-$(date +%Y%m%d-%H%M%S)}}"
+        if RAY_TOKEN in job.plan.secrets:
+            yield from (f"{RAY_TOKEN}={_NEW_TOKEN}", f"export {RAY_TOKEN}")
+    yield 'RUN="$DATA_PATH/runs/$RUN_ID"'
+    yield "RUN_AS=${RUN_AS:-$(id -u):$(id -g)}  # under rootless Docker, set it to 0:0"
+
+
+def _environment(job: Portable) -> Iterator[str]:
+    env = {**job.plan.env, **job.plan.nodes[0].env}
+    yield from (f"--env {quote(f'{name}={value}')}" for name, value in env.items() if name not in _PLACE_VARIABLES)
+    yield from (f"--env {name}" for name in job.plan.secrets)
+    if _on_many_machines(job):
+        port = env["CAIRN_HEAD"].rpartition(":")[2]
+        own = {"CAIRN_NODE_RANK": "$NODE_RANK", "CAIRN_NODE_ADDRESS": "$NODE_ADDRESS"}
+        own |= {"CAIRN_HEAD": f"$HEAD_ADDRESS:{port}", **dict.fromkeys(_INTERFACE_VARIABLES, "$INTERFACE")}
+        own |= {"NCCL_SOCKET_IFNAME": "$INTERFACE"} if job.recipe.chip == "cuda" else {"HCCL_IF_IP": "$NODE_ADDRESS"}
+        yield from (f'--env "{name}={value}"' for name, value in own.items() if name not in job.recipe.env)
+    elif "CAIRN_HEAD" in env:
+        yield f"--env CAIRN_HEAD={env['CAIRN_HEAD']}"
+
+
+def _mounts(job: Portable) -> Iterator[str]:
+    if awkward := [target for target in (*(mount.target for mount in job.mounts), *job.files) if ":" in target]:
+        message = f"Docker's command line cannot mount {awkward[0]}, which has a colon."
+        raise InputError(error("export-path", message, job.recipe.file, "Rename the folder or the file."))
+    for mount in job.mounts:
+        yield f"--volume {after('DATA_PATH', f'/{mount.source}:{mount.target}' + ':ro' * mount.read_only)}"
+    yield f"--volume {after('RUN', f':{job.run}')}"
+    yield from (f"--volume {after('RUN', f'/{PurePosixPath(target).name}:{target}:ro')}" for target in job.files)
+    yield from (f"--volume {mount.source}:{mount.target}:ro" for mount in job.plan.nodes[0].mounts)
+
+
+def _container(job: Portable) -> Iterator[str]:
+    plan, node = job.plan, job.plan.nodes[0]
+    yield '--rm --init --pull never --user "$RUN_AS"'
+    yield f"--workdir {plan.workdir}"
+    yield f"--shm-size {plan.shm_bytes >> 20}m --ulimit nofile=65536:65536"
+    if plan.network == "internal":
+        yield '--network "$NETWORK" --dns 127.0.0.1'
+    else:
+        yield f"--network {plan.network}" + " --hostname localhost" * (plan.network == "none")
+    if node.gpus:
+        yield f"--gpus {node.gpus}"
+    if node.devices:
+        yield f'--group-add "$(stat -L -c %g {node.devices[0].source})"'
+    yield from (f"--device {device.source}" for device in node.devices)
+
+
+def _preparation(job: Portable) -> Iterator[str]:
+    node = job.plan.nodes[0]
+    yield 'fail() { echo "error: $1" >&2; exit 3; }'
+    yield '[[ $RUN != *:* ]] || fail "Docker cannot mount $RUN, which has a colon."'
+    yield 'docker image inspect "$IMAGE" > /dev/null || fail "Build, load or pull $IMAGE, or set IMAGE."'
+    folders = {mount: after("DATA_PATH", f"/{mount.source}") for mount in job.mounts}
+    made = [folder for mount, folder in folders.items() if job.plan.mock or not mount.read_only]
+    if needed := [folder for folder in folders.values() if folder not in made]:
+        yield "# Docker would make a missing one as an empty folder of root's."
+        needed += [*(mount.source for mount in node.mounts), *(device.source for device in node.devices)]
+        yield from array("NEEDED", needed)
+        yield 'for path in "${NEEDED[@]}"; do [[ -e $path ]] || fail "$path is missing."; done'
+    yield 'mkdir -p "$RUN/work" "$RUN/home" "$RUN/checkpoints"'
+    yield from (f"mkdir -p {folder}" for folder in made)
+    yield "# Without this file Ray asks cloud metadata addresses, even with usage statistics off."
+    yield """echo '{}' > "$RUN/home/ray_bootstrap_config.yaml\""""
+    for target, content in job.files.items():
+        yield from write_file(after("RUN", f"/{PurePosixPath(target).name}"), content)
+
+
+def _node_program(job: Portable) -> Iterator[str]:
+    program = f"{job.run}/{NODE_PACKAGE.name}"
+    if program in job.plan.launcher:
+        yield "# This program starts Ray on each node, waits for all of them, and then starts the trainer on the head."
+        # Nodes that share the folder may write at the same time, so each replaces the file whole.
+        yield f'DRAFT=$(mktemp "$RUN/{NODE_PACKAGE.name}.XXXXXX")'
+        yield from write_file('"$DRAFT"', (NODE_PACKAGE / "__main__.py").read_bytes())
+        yield f'chmod 644 "$DRAFT" && mv "$DRAFT" "$RUN/{NODE_PACKAGE.name}"'
+
+
+def _start(job: Portable) -> Iterator[str]:
+    shared = '"${CONTAINER[@]}" "${MOUNTS[@]}" "${ENVIRONMENT[@]}"'
+    image = '"$IMAGE"' + ' "${LAUNCHER[@]}"' * bool(job.plan.launcher)
+    log = "node$NODE_RANK.log" if _on_many_machines(job) else "run.log"
+    yield 'echo "The log and the checkpoints go to $RUN" >&2'
+    yield f'exec > >(tee -i -a "$RUN/{log}") 2>&1'
+    if job.plan.network != "internal":
+        yield f'exec docker run {shared} {image} "${{COMMAND[@]}}"'
+        return
+    places = [
+        f"--hostname {node.address} --network-alias {node.address} "
+        f"--env CAIRN_NODE_RANK={rank} --env CAIRN_NODE_ADDRESS={node.address}"
+        for rank, node in enumerate(job.plan.nodes)
+    ]
+    yield "# The mock nodes are containers on this machine, on a network with no route to the outside."
+    yield 'docker network create --internal "$NETWORK" > /dev/null'
+    names = " ".join(f'"$NETWORK-{rank}"' for rank in range(len(places)))
+    yield f"""trap 'docker rm --force {names} &> /dev/null || true; docker network rm "$NETWORK" > /dev/null' EXIT"""
+    for rank, place in list(enumerate(places))[1:]:
+        yield f'docker run --detach --name "$NETWORK-{rank}" {place} \\'
+        yield f"  {shared} {image} > /dev/null"
+    yield f'docker run --name "$NETWORK-0" {places[0]} \\'
+    yield f'  {shared} {image} "${{COMMAND[@]}}"'
+
+
+def shell_script(job: Portable) -> str:
+    plan = job.plan
+    sections = [
+        ["#!/usr/bin/env bash", *(f"# {line}".rstrip() for line in _usage(job)), "set -euo pipefail"],
+        [*_variables(job), *["NETWORK=cairn-export-$$-$RANDOM"] * (plan.network == "internal")],
+        array("COMMAND", command_lines(plan.argv)),
+        array("LAUNCHER", command_lines(plan.launcher)) if plan.launcher else [],
+        array("ENVIRONMENT", _environment(job)),
+        array("MOUNTS", _mounts(job)),
+        list(_preparation(job)),
+        array("CONTAINER", _container(job)),
+        list(_node_program(job)),
+        list(_start(job)),
+    ]
+    return "\n\n".join("\n".join(section) for section in sections if section) + "\n"
