@@ -8,10 +8,14 @@ chips:
   a3: {tag: a3, soc: ascend910_9391}
 base: quay.io/ascend/cann:{cann}-{chip}-ubuntu22.04-py{python}
 system: [build-essential, ca-certificates, clang-15, cmake, git, libjemalloc2, libnuma-dev, patch, pigz]
+stand_in_system: [python3-dev]
 installer: uv==0.13.15
 indexes:
   pytorch-cpu: https://download.pytorch.org/whl/cpu
   triton-ascend: https://triton-ascend.osinfra.cn/pypi/simple
+
+# Published without wheels. Every other package must have one, so that little is compiled or run to install it.
+sdists: [antlr4-python3-runtime, arctic-inference, pylatexenc]
 
 exclude:
   triton: It writes the same import package as triton-ascend, and no mock run compiles a kernel.

@@ -9,10 +9,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from cairn import places
-from cairn.stack.model import Component, Defect, Stack
+from cairn.files import read_yaml
+from cairn.stack.model import Component, Defect, Stack, engine_of
 
 
 def stacks_folder() -> Path:
@@ -27,8 +26,17 @@ def load_matrix() -> Mapping[str, Any]:
 
 @functools.cache
 def _load(path: Path) -> Mapping[str, Any]:
-    matrix: Mapping[str, Any] = yaml.load(path.read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+    # Applying the schema takes longer than all the rest; the tests do it for the shipped file.
+    if not path.is_relative_to(places.IMAGES):
+        check_matrix()
+    matrix: Mapping[str, Any] = read_yaml(path).data
     return matrix
+
+
+def check_matrix() -> None:
+    from cairn.stack.documents import read_checked
+
+    read_checked(stacks_folder() / "stacks.yaml", "stacks")
 
 
 def cann_order(version: str) -> tuple[int, ...]:
@@ -38,7 +46,7 @@ def cann_order(version: str) -> tuple[int, ...]:
 
 def make_stack(matrix: Mapping[str, Any], row: Mapping[str, Any], chip: str, arch: str) -> Stack:
     trainer = row["trainer"]
-    engine = "sglang" if "sglang" in row["components"] else "vllm-ascend"
+    engine = engine_of(row)
     components = tuple(
         _component(name, usual, row, {"engine": engine, "trainer": trainer})
         for name, usual in matrix["components"].items()

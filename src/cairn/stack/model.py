@@ -10,6 +10,11 @@ from typing import Any, Literal
 Evidence = Literal["published", "inferred"]
 
 
+def engine_of(row: Mapping[str, Any]) -> str:
+    """The name of the row's inference layer."""
+    return "sglang" if "sglang" in row["components"] else "vllm-ascend"
+
+
 @dataclass(frozen=True)
 class Defect:
     """A known fault that no choice of pins avoids. `when` maps facts about a recipe to shell patterns."""

@@ -1,0 +1,4 @@
+import psutil
+from ray.job_submission import JobSubmissionClient
+
+print(psutil.__version__, JobSubmissionClient)

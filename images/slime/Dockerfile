@@ -1,0 +1,8 @@
+# slime, with its Ascend patch, and Ray.
+ARG PARENT
+FROM ${PARENT}
+
+RUN --mount=type=bind,target=/mnt \
+    cairn-entrypoint python -B /mnt/common/install.py && \
+    cairn-entrypoint python -B /mnt/common/build_sources.py && \
+    cairn-entrypoint python /mnt/common/smoke.py

@@ -1,0 +1,8 @@
+# torch and its Ascend backend.
+ARG PARENT
+FROM ${PARENT}
+
+RUN --mount=type=bind,target=/mnt \
+    cairn-entrypoint python -B /mnt/common/install.py && \
+    cairn-entrypoint python -B /mnt/common/build_sources.py && \
+    cairn-entrypoint python /mnt/common/smoke.py

@@ -1,0 +1,271 @@
+"""stacks, build, lock, bundle and unbundle."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from cairn.cli.command import Result, command
+from cairn.findings import InputError, error, warning
+from cairn.places import display_path
+from cairn.terminal import print_table, say
+
+if TYPE_CHECKING:
+    from cairn.images.layers import BuildPlan
+    from cairn.stack import Stack
+
+_CHOICE = {
+    "cann": "The CANN version: 8.x (the default), 8.5 or 8.3.RC1. The newest match that has the trainer is taken.",
+    "trainer": "verl (the default), slime or vime.",
+    "chip": "a2 (the default) or a3.",
+}
+_VARIANT = {
+    "mock": "The image for mock runs, which needs no CANN.",
+    "base_image": "Start from this image, not from the stack's own base.",
+    "stand_in": "Substitute CANN, git sources and vendors' wheels, to test the build. The result drives no device.",
+}
+
+
+def _choose(trainer: str, cann: str | None, chip: str, arch: str | None = None) -> Stack:
+    from cairn.stack import all_stacks, resolve_stack
+    from cairn.stack.matrix import check_matrix
+
+    check_matrix()
+    has_8 = any(stack.trainer == trainer and stack.cann.startswith("8.") for stack in all_stacks())
+    stack = resolve_stack(trainer, cann or ("8.x" if has_8 else "x"), chip, arch)
+    say(stack.describe())
+    return stack
+
+
+def _refuse(flags: str, fix: str) -> InputError:
+    return InputError(error("usage", f"{flags} cannot be used together.", fix=fix))
+
+
+def _plan(stack: Stack, mock: bool, base_image: str | None, stand_in: bool) -> BuildPlan:
+    from cairn.images.layers import plan_build
+
+    if mock and stand_in:
+        raise _refuse("--mock and --stand-in", "A mock image needs no CANN: drop --stand-in.")
+    return plan_build(stack, mock, base_image=base_image, stand_in=stand_in)
+
+
+@command(
+    "stacks",
+    example="cairn stacks --cann 8.x",
+    cann="Show only the stack that this version resolves to, in full.",
+    trainer="Show only this trainer's stacks.",
+    chip=_CHOICE["chip"],
+    markdown="Print the tables of docs/stacks.md.",
+)
+def stacks(cann: str | None = None, trainer: str | None = None, chip: str = "a2", markdown: bool = False) -> Result:
+    """Print the compatibility matrix."""
+    from cairn.stack import all_stacks, resolve_stack, table
+    from cairn.stack.matrix import check_matrix
+
+    check_matrix()
+    if cann:
+        rows = [_choose(trainer or "verl", cann, chip)]
+    else:
+        wanted = trainer and resolve_stack(trainer, "x", chip).trainer
+        rows = [stack for stack in all_stacks(chip) if wanted in (None, stack.trainer)]
+
+    def show() -> None:
+        if markdown:
+            print(table.markdown(rows), end="")
+        elif cann:
+            parts = [(c.name, c.version, c.layer, c.commit or c.ref or "") for c in rows[0].components]
+            print_table(("Component", "Version", "Layer", "Commit"), parts)
+            print(
+                f"\nSource: {rows[0].source}",
+                *(f"Known defect: {d.message} {d.fix}" for d in rows[0].defects),
+                sep="\n",
+            )
+        else:
+            print_table(table.HEADERS, table.table_rows(rows))
+            print("\nEach is for A2 and A3, on aarch64 and x86_64. --cann shows one in full, with its known defects.")
+
+    return Result({"stacks": [stack.to_json() for stack in rows]}, show)
+
+
+@command(
+    "build",
+    example="cairn build --cann 8.x\ncairn build --mock\ncairn build --cann 9.0 --chip a3 --plan",
+    **_CHOICE,
+    **_VARIANT,
+    arch="With --plan: aarch64 or x86_64 (default: this machine's).",
+    plan="Show the layers, their tags and what is cached. Builds nothing, and needs no Docker.",
+    frozen="Refuse a pin that neither the lock nor cairn.lock closes.",
+    upgrade="Close the pins of cairn.lock afresh, and rebuild what they change.",
+    rebuild="Build every layer again.",
+    push="Send the layers to the registry.",
+    registry="Where to push to and pull from, such as registry.example.com/team (default: $CAIRN_REGISTRY).",
+)
+def build(
+    cann: str | None = None,
+    trainer: str = "verl",
+    chip: str = "a2",
+    arch: str | None = None,
+    mock: bool = False,
+    plan: bool = False,
+    base_image: str | None = None,
+    stand_in: bool = False,
+    frozen: bool = False,
+    upgrade: bool = False,
+    rebuild: bool = False,
+    push: bool = False,
+    registry: str | None = None,
+) -> Result:
+    """Build a stack's layered images."""
+    from cairn.images import build as building
+    from cairn.images import settings
+    from cairn.images.pins import save_pins
+
+    registry = registry or settings.registry()
+    if push and not registry:
+        raise InputError(error("usage", "--push needs a registry.", fix="Give --registry, or set CAIRN_REGISTRY."))
+    if frozen and upgrade:
+        raise _refuse("--frozen and --upgrade", "Drop one of them.")
+    planned = _plan(_choose(trainer, cann, chip, arch), mock, base_image, stand_in)
+    if plan:
+        return _show_plan(planned, frozen)
+    built = building.build(planned, frozen=frozen, upgrade=upgrade, rebuild=rebuild, registry=registry)
+    save_pins(built.image.pins)
+    pushed = building.push(planned, registry) if push else None
+    layers = [{"name": layer.name, "tag": layer.tag, "built": layer.name in built.layers} for layer in planned.layers]
+    fix = "A run on devices refuses it. Build without --stand-in, on a base that has CANN."
+    notes = [warning("stand-in", "This image is a stand-in.", fix=fix, evidence=planned.substitutions)]
+
+    def show() -> None:
+        print(f"{'Built' if built.layers else 'Up to date:'} {built.image.tag}")
+        if pushed:
+            print(f"Pushed {pushed}. Runs with CAIRN_REGISTRY={registry} pull it in place of building.")
+        if base_image:
+            print(f"Run with --image {built.image.tag}")
+
+    data = {"stack": planned.stack.to_json(), "layers": layers, "image": built.image.to_json(), "pushed": pushed}
+    return Result(data, show, notes * built.image.stand_in)
+
+
+def _show_plan(plan: BuildPlan, frozen: bool) -> Result:
+    from cairn.images.survey import survey
+
+    found = survey(plan, frozen=frozen)
+
+    def show() -> None:
+        states = {True: "cached", False: "to build", None: "unknown (no Docker)"}
+
+        def cells(layer: dict[str, Any]) -> tuple[object, ...]:
+            size = f"{layer['download_bytes'] / 1e6:,.0f} MB" if layer["download_bytes"] else "-"
+            return layer["name"], layer["tag"], layer["packages"], size, states[layer["cached"]]
+
+        print(f"Base: {plan.base}")
+        print_table(("Layer", "Tag", "Packages", "To download", "State"), map(cells, found["layers"]))
+        for title, lines in (
+            ("Open pins, which the first build closes", found["open_pins"]),
+            ("Substituted", plan.substitutions),
+        ):
+            if lines:
+                print(f"\n{title}:", *lines, sep="\n  ")
+
+    return Result({"stack": plan.stack.to_json(), "base": plan.base, "lock_hash": plan.lock_hash, **found}, show)
+
+
+@command(
+    "lock",
+    example="cairn lock\ncairn lock --cann 8.x --upgrade-package peft",
+    cann="Lock only the stack that this version resolves to (default: every stack).",
+    trainer="Lock only this trainer's stacks.",
+    arch="Lock only for aarch64 or for x86_64.",
+    upgrade="Move every package to its newest possible version.",
+    upgrade_package="Move this package to its newest possible version. Repeatable.",
+)
+def lock(
+    cann: str | None = None,
+    trainer: str | None = None,
+    arch: str | None = None,
+    upgrade: bool = False,
+    upgrade_package: tuple[str, ...] = (),
+) -> Result:
+    """Pin the stacks' packages and sources, keeping the pins that exist."""
+    from cairn.images.relock import relock
+    from cairn.stack import all_stacks, resolve_stack
+    from cairn.stack.matrix import check_matrix, load_matrix
+
+    check_matrix()
+    if cann:
+        rows = [_choose(trainer or "verl", cann, "a2", arch)]
+    else:
+        wanted = trainer and resolve_stack(trainer, "x").trainer
+        rows = [stack for stack in all_stacks() if wanted in (None, stack.trainer)]
+    archs = [arch] if arch else load_matrix()["archs"]
+    chosen = [resolve_stack(row.trainer, row.cann, row.chip, each) for row in rows for each in archs]
+    results = relock(chosen, upgrade_all=upgrade, upgrade=upgrade_package)
+
+    def show() -> None:
+        for result in results:
+            state = "new" if result.created else f"{len(result.changes)} changed" if result.changes else "unchanged"
+            print(f"{display_path(result.path)}: {result.packages} packages, {state}")
+            print(
+                *(f"  {line}\n" for line in (*result.changes, *(f"open: {key}" for key in result.open_pins))),
+                sep="",
+                end="",
+            )
+
+    locks = [
+        {"stack": r.stack.id, "arch": r.stack.arch, "path": str(r.path), "changes": r.changes, "open_pins": r.open_pins}
+        for r in results
+    ]
+    return Result({"locks": locks}, show)
+
+
+@command(
+    "bundle",
+    example="cairn bundle --cann 8.x --with-mock --out stack.tar",
+    **_CHOICE,
+    **_VARIANT,
+    with_mock="Add the mock image to the real one.",
+    out="The file to write (default: named after the stack).",
+    frozen="Refuse a pin that neither the lock nor cairn.lock closes.",
+)
+def bundle(
+    cann: str | None = None,
+    trainer: str = "verl",
+    chip: str = "a2",
+    mock: bool = False,
+    with_mock: bool = False,
+    base_image: str | None = None,
+    stand_in: bool = False,
+    frozen: bool = False,
+    out: str | None = None,
+) -> Result:
+    """Write a stack's images, lock, SBOM and checksums into one file, for a machine with no network."""
+    from cairn.images.bundle import write_bundle
+
+    stack = _choose(trainer, cann, chip)
+    plans = [_plan(stack, mock, base_image, stand_in)]
+    plans += [_plan(stack, True, None, False)] if with_mock and not mock else []
+    path = Path(out or f"cairn-{stack.id}-{'mock' if mock else stack.chip}-{stack.arch}.tar")
+    manifest = write_bundle(plans, path, frozen=frozen)
+    size = path.stat().st_size
+    text = f"Wrote {path} ({size / 1e6:,.0f} MB). On the other machine: cairn unbundle {path.name}"
+    return Result({**manifest, "path": str(path), "bytes": size}, lambda: print(text))
+
+
+@command(
+    "unbundle",
+    example="cairn unbundle stack.tar",
+    file="A file that `cairn bundle` wrote.",
+    out="A folder to put the bundle's lock and SBOM in.",
+    verify="Only verify the file. Loads nothing, and needs no Docker.",
+)
+def unbundle(file: str, out: str | None = None, verify: bool = False) -> Result:
+    """Verify a bundle, then load its images."""
+    from cairn.images.unbundle import load_bundle
+
+    manifest, notes = load_bundle(Path(file), Path(out) if out else None, load=not verify)
+
+    def show() -> None:
+        for image in manifest["images"]:
+            print(f"{'Verified' if verify else 'Loaded'} {image['tag']} ({manifest['stack']}, {manifest['arch']})")
+
+    return Result({**manifest, "loaded": not verify}, show, notes)

@@ -1,0 +1,119 @@
+"""The few things that building asks of the Docker engine."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import requests
+from docker import errors
+from docker.types import LogConfig
+from docker.utils import parse_repository_tag
+
+from cairn import engine, terminal
+from cairn.findings import MachineError, error
+from cairn.images import settings
+
+
+class RegistryError(MachineError):
+    """A pull or push that the registry, or the way to it, refused."""
+
+
+class Docker:
+    def __init__(self, host: str | None = None) -> None:
+        self.api = engine.connect(host, timeout=None).api
+
+    def inspect(self, name: str) -> dict[str, Any] | None:
+        try:
+            return dict(self.api.inspect_image(name))
+        except errors.APIError as problem:
+            if problem.is_client_error() or "reference" in str(problem.explanation):  # absent, or no name at all
+                return None
+            raise
+
+    def tag(self, image: str, name: str) -> None:
+        self.api.tag(image, *parse_repository_tag(name))
+
+    def pull(self, name: str) -> None:
+        self._transfer(f"Pulling {name}", name, "pull")
+
+    def push(self, name: str) -> None:
+        self._transfer(f"Pushing {name}", name, "push")
+
+    def _transfer(self, title: str, name: str, verb: str) -> None:
+        repository, tag = parse_repository_tag(name)
+        done: dict[str, int] = {}
+        try:
+            with terminal.working(title) as show:
+                for event in getattr(self.api, verb)(repository, tag=tag or "latest", stream=True, decode=True):
+                    if "error" in event:
+                        raise errors.DockerException(event["error"])
+                    if event.get("status") in ("Downloading", "Pushing"):
+                        done[event["id"]] = event["progressDetail"].get("current", 0)
+                        show(f"{sum(done.values()) / 1e6:,.0f} MB")
+        except errors.DockerException as problem:
+            cause = settings.redact(str(getattr(problem, "explanation", None) or problem))
+            fix = "Check the name and `docker login`. Mirrors go in CAIRN_MIRRORS, a proxy or CA in Docker's settings."
+            raise RegistryError(error("registry", f"Cannot {verb} {name}: {cause}", fix=fix)) from None
+
+    @contextlib.contextmanager
+    def container(
+        self, image: str, command: Sequence[str], folder: Path | None, env: Mapping[str, str], *, online: bool = False
+    ) -> Iterator[str]:
+        """A started container, as root, with `folder` at /mnt. It is removed on the way out."""
+        host = self.api.create_host_config(
+            binds=[f"{folder}:/mnt:ro,z"] if folder else [],
+            network_mode="host" if online else "none",
+            log_config=LogConfig(type="json-file"),  # Another default driver might not let the log be read.
+        )
+        created = self.api.create_container(
+            image,
+            list(command),
+            user="0",
+            entrypoint=[""],
+            environment=dict(env),
+            host_config=host,
+            use_config_proxy=False,
+        )
+        try:
+            self.api.start(created["Id"])
+            yield created["Id"]
+        finally:
+            self.api.remove_container(created["Id"], force=True)
+
+    def follow(self, container: str) -> Iterable[bytes]:
+        return self.api.logs(container, stream=True, follow=True)
+
+    def exit_code(self, container: str) -> int:
+        return int(self.api.wait(container)["StatusCode"])
+
+    def output_of(
+        self,
+        image: str,
+        command: Sequence[str],
+        *,
+        folder: Path | None = None,
+        env: Mapping[str, str] | None = None,
+        online: bool = False,
+    ) -> tuple[int, str]:
+        # Through a shell, so that a missing program is an exit code like any other.
+        with self.container(image, ["sh", "-c", '"$@"', "sh", *command], folder, env or {}, online=online) as container:
+            return self.exit_code(container), self.api.logs(container).decode(errors="replace")
+
+
+@contextlib.contextmanager
+def engine_errors() -> Iterator[None]:
+    """Turn whatever else the engine refuses into a finding."""
+    try:
+        yield
+    except (errors.DockerException, requests.ConnectionError) as problem:
+        cause = str(getattr(problem, "explanation", None) or problem)
+        full = "no space left" in cause.lower()
+        fix = (
+            "Free some space where Docker keeps its images."
+            if full
+            else "Look at the engine's own log, then try again."
+        )
+        raise MachineError(error("disk-full" if full else "docker", f"Docker failed: {cause}", fix=fix)) from None

@@ -1,0 +1,175 @@
+"""Plans a build: the layers, what goes into each, and its tag. Touches neither Docker nor the network."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from cairn import places
+from cairn.images.lock import Lock, Package, digest_of, load_lock
+from cairn.stack import Component, Stack
+
+_TAG_DIGITS = 12
+
+
+@dataclass(frozen=True)
+class OpenPin:
+    """Something that the committed lock cannot fix, and the first build does."""
+
+    kind: Literal["image", "mock-base", "system", "wheel", "mock-wheel", "git"]
+    key: str  # its entry in cairn.lock
+    package: Package | None = None
+    wanted: tuple[str, ...] = ()  # system packages
+
+
+@dataclass(frozen=True)
+class Layer:
+    name: str
+    tag: str
+    files: Mapping[str, bytes]  # the build context, less what is downloaded
+    packages: tuple[Package, ...]
+    open_pins: tuple[OpenPin, ...]
+
+
+@dataclass(frozen=True)
+class BuildPlan:
+    stack: Stack
+    mock: bool
+    stand_in: bool
+    base: str
+    lock: Lock
+    lock_hash: str  # of the part of the lock that this image holds
+    layers: tuple[Layer, ...]
+    substitutions: tuple[str, ...]
+
+    @property
+    def tag(self) -> str:
+        return self.layers[-1].tag
+
+    @property
+    def python(self) -> str:
+        return str(self.stack.matrix["mock"]["python"]) if self.mock else self.stack.python
+
+    @property
+    def open_pins(self) -> list[OpenPin]:
+        return [pin for layer in self.layers for pin in layer.open_pins]
+
+
+def plan_build(stack: Stack, mock: bool, *, base_image: str | None = None, stand_in: bool = False) -> BuildPlan:
+    lock = load_lock(stack)
+    packages, substitutions = lock.for_image(stack.chip, mock), list[str]()
+    if stand_in:
+        packages, substitutions = _substitute(stack, packages)
+    lock_hash = digest_of([package.to_json() for package in (lock.installer, *packages)])
+    if mock:
+        names = ["mock-base", *dict.fromkeys(package.layer for package in packages), "mock-device"]
+    else:
+        names = [*["stand-in"] * stand_in, *stack.layers]
+    chooses_base = (mock or stand_in) and not base_image
+    base = base_image or lock.bases["mock" if chooses_base else stack.chip]["image"]
+    parent, layers = f"{base} {stack.arch} {lock.installer.sha256}", []
+    for name in names:
+        own = tuple(package for package in packages if package.layer == name)
+        pins = _base_pins(stack, base, chooses_base) if name == names[0] else []
+        pins += [_system_pin(stack, base, stand_in)] * (name == "cann")
+        pins += [_package_pin(package, stack, mock) for package in own if package.is_open]
+        files = _files(name) | _description(name, stack, own, mock=mock, last=name == names[-1])
+        inputs = [parent, [pin.key for pin in pins], [package.to_json() for package in own]]
+        inputs.append(sorted((path, hashlib.sha256(data).hexdigest()) for path, data in files.items()))
+        if name == names[-1]:  # Its labels name the stack and the lock.
+            inputs.append([stack.id, lock_hash, "" if mock else stack.chip])
+        parent = digest_of(inputs)
+        hint = "" if mock else f"{stack.cann.lower()}-{stack.chip}-"
+        layers.append(Layer(name, f"cairn-{name}:{hint}{parent[:_TAG_DIGITS]}", files, own, tuple(pins)))
+    return BuildPlan(stack, mock, stand_in, base, lock, lock_hash, tuple(layers), tuple(substitutions))
+
+
+def built_from_source(stack: Stack, package: Package) -> Component | None:
+    """The component, if this package is one that comes as a source tree."""
+    if package.git or (package.file and not package.file.endswith(".whl")):
+        return next((component for component in stack.components if component.name == package.name), None)
+    return None
+
+
+def _substitute(stack: Stack, packages: Sequence[Package]) -> tuple[list[Package], list[str]]:
+    """Replace whatever needs CANN, a git host or a vendor's index by what the usual index has."""
+    kept, notes = list[Package](), ["CANN: files that only set its variables"]
+    for package in packages:
+        source = built_from_source(stack, package)
+        if package.git or package.index or package.patches or (source and source.needs_cann):
+            kept += package.substitutes
+            same = [other.file for other in package.substitutes if other.name == package.name]
+            notes.append(f"{package.name} {package.version}: {same[0] if same else 'left out'}")
+        else:
+            kept.append(package)
+    return kept, notes
+
+
+def _base_pins(stack: Stack, base: str, chooses_base: bool) -> list[OpenPin]:
+    if chooses_base:
+        return [OpenPin("mock-base", f"mock-base {base} {stack.arch}")]
+    return [] if "@sha256:" in base else [OpenPin("image", f"image {base}")]
+
+
+def _system_pin(stack: Stack, base: str, stand_in: bool) -> OpenPin:
+    wanted = (*stack.matrix["system"], *(stack.matrix["stand_in_system"] if stand_in else ()))
+    return OpenPin("system", f"system {base} {stack.arch} {digest_of(wanted)[:8]}", wanted=wanted)
+
+
+def _package_pin(package: Package, stack: Stack, mock: bool) -> OpenPin:
+    if package.git:
+        return OpenPin("git", f"git {package.git} {package.ref}", package)
+    python = stack.matrix["mock"]["python"] if mock else stack.python
+    kind: Literal["wheel", "mock-wheel"] = "mock-wheel" if mock else "wheel"
+    return OpenPin(kind, f"{kind} {package.name} {package.version} py{python} {stack.arch}", package)
+
+
+def _read_tree(folder: Path, prefix: str = "") -> dict[str, bytes]:
+    def shipped(path: Path) -> bool:
+        return not any(part.startswith(".") or part == "__pycache__" for part in path.relative_to(folder).parts)
+
+    return {f"{prefix}{p.relative_to(folder)}": p.read_bytes() for p in folder.rglob("*") if shipped(p) and p.is_file()}
+
+
+def _files(name: str) -> dict[str, bytes]:
+    """The layer's own folder, and the common scripts that its files name."""
+    files = _read_tree(places.IMAGES / name)
+    for script in set(re.findall(rb"/mnt/(common/[\w.]+)", b"\n".join(files.values()))):
+        files[script.decode()] = (places.IMAGES / script.decode()).read_bytes()
+    if name == "mock-device":
+        files |= _read_tree(places.MOCK_PACKAGE, "site/cairn_mock/")
+    return files
+
+
+def _description(name: str, stack: Stack, packages: Sequence[Package], *, mock: bool, last: bool) -> dict[str, bytes]:
+    """What the scripts inside the build need to know."""
+    sources = [c for c in stack.components if any(built_from_source(stack, p) is c for p in packages)]
+    layer: dict[str, Any] = {
+        "name": name,
+        "versions": {p.name: p.version for p in packages if not built_from_source(stack, p)},
+        "sources": [_recipe(component, stack) for component in sources],
+        # The mock device changes no package, and must stay quick to rebuild.
+        "tests_all": name == "mock-trainer" if mock else last,
+    }
+    if name in ("cann", "stand-in"):
+        layer |= {"cann": stack.cann, "python": stack.python}
+    elif name == "mock-base":
+        layer["python"] = stack.matrix["mock"]["python"]
+    elif name == "mock-device":
+        layer["only"] = ["cairn_mock"]
+    return {"layer.json": json.dumps(layer, indent=1).encode()}
+
+
+def _recipe(component: Component, stack: Stack) -> dict[str, Any]:
+    env = dict(component.env)
+    if component.needs_cann:
+        env["SOC_VERSION"] = stack.matrix["chips"][stack.chip]["soc"]  # Unset, the build would ask npu-smi.
+    if component.git:
+        env["SETUPTOOLS_SCM_PRETEND_VERSION"] = component.version  # The tree has no history to derive it from.
+    steps = ("name", "folder", "prepare", "wheels", "editable", "path")
+    return {**{key: getattr(component, key) for key in steps}, "env": env}

@@ -1,0 +1,53 @@
+"""cairn.lock: the pins that this user's first build closed, which later builds obey."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from cairn import terminal
+from cairn.files import write_atomically
+from cairn.findings import CairnError, error, warning
+from cairn.images import store
+from cairn.images.layers import OpenPin
+from cairn.stack.documents import read_checked
+
+PINS_FILE = "cairn.lock"
+PINS_VERSION = 1
+Pins = dict[str, dict[str, Any]]
+
+
+def read_pins() -> Pins:
+    path = Path(PINS_FILE)
+    return dict(read_checked(path, "pins")["pins"]) if path.exists() else {}
+
+
+def pins_text(pins: Mapping[str, Any]) -> str:
+    return json.dumps({"version": PINS_VERSION, "pins": pins}, indent=1, sort_keys=True) + "\n"
+
+
+def save_pins(pins: Pins) -> None:
+    """Add to the file, keeping what other stacks and other processes have put there."""
+    path = Path(PINS_FILE).absolute()
+    with store.exclusive(str(path)):
+        known = read_pins()
+        if known | pins == known:
+            return
+        try:
+            write_atomically(path, pins_text(known | pins))
+        except OSError as problem:
+            message = f"The closed pins cannot be written: {problem.strerror}. The image's labels hold them too."
+            note = warning("pins-not-saved", message, PINS_FILE, "Build from a folder that you can write to.")
+            terminal.say(f"{note.where}: warning: {note.message} {note.fix}")
+
+
+def agrees(built_with: Pins, pins: Pins) -> bool:
+    return all(pins.get(key, value) == value for key, value in built_with.items())
+
+
+def refuse_open(wanted: Iterable[OpenPin], pins: Pins) -> None:
+    if keys := [pin.key for pin in wanted if pin.key not in pins]:
+        fix = f"Build once without --frozen and keep the {PINS_FILE} that it writes."
+        raise CairnError(error("open-pin", f"--frozen refuses {len(keys)} open pin(s).", PINS_FILE, fix, keys))

@@ -1,0 +1,111 @@
+"""Where downloads come from on this machine. Nothing here enters a lock, a tag or an image."""
+
+from __future__ import annotations
+
+import configparser
+import functools
+import os
+import re
+import ssl
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+from cairn.findings import InputError, MachineError, error
+
+OFF = "off"
+_ONE_ASKS = threading.Lock()  # Downloads run in threads, and finding uv is not safe in several at once.
+
+
+def mirrored(address: str) -> str | None:
+    """An address with the longest matching prefix of $CAIRN_MIRRORS replaced, or None where the mirror is `off`."""
+    mirrors = {}
+    for entry in os.environ.get("CAIRN_MIRRORS", "").replace(",", " ").split():
+        prefix, _, mirror = entry.partition("=")
+        if not prefix or not mirror:
+            fix = "Write PREFIX=MIRROR, such as quay.io/ascend=registry.example.com/ascend."
+            raise InputError(error("setting", f"{redact(entry)!r} is not a mirror.", "CAIRN_MIRRORS", fix))
+        mirrors[prefix.rstrip("/")] = mirror.rstrip("/")
+    for prefix in sorted(mirrors, key=len, reverse=True):
+        if address == prefix or address.startswith((f"{prefix}/", f"{prefix}:")):
+            return None if mirrors[prefix] == OFF else mirrors[prefix] + address[len(prefix) :]
+    return address
+
+
+def redact(text: str) -> str:
+    """Text without the passwords of the addresses in it."""
+    return re.sub(r"(?<=://)[^/\s]*@", "***@", text)
+
+
+def uv_program() -> str:
+    import uv
+
+    return uv.find_uv_bin()
+
+
+def index_url() -> str:
+    """The package index: Cairn's setting, else pip's, else whatever uv would use."""
+    chosen = os.environ.get("CAIRN_INDEX_URL") or os.environ.get("PIP_INDEX_URL") or _pip_setting("index-url")
+    with _ONE_ASKS:
+        return (
+            chosen or os.environ.get("UV_DEFAULT_INDEX") or os.environ.get("UV_INDEX_URL") or _index_of_uv()
+        ).rstrip("/")
+
+
+def debian_mirror() -> str:
+    return os.environ.get("CAIRN_DEBIAN_MIRROR", "").rstrip("/")
+
+
+def registry() -> str:
+    """Where this user keeps built images, such as registry.example.com/team."""
+    return os.environ.get("CAIRN_REGISTRY", "").rstrip("/")
+
+
+def ca_bundle() -> str | None:
+    for name in ("CAIRN_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "SSL_CERT_FILE", "PIP_CERT"):
+        if path := os.environ.get(name):
+            if not Path(path).is_file():
+                raise InputError(error("setting", f"{path} is not a file.", name, "Name a file of PEM certificates."))
+            return str(Path(path).absolute())
+    return _pip_setting("cert") or ssl.get_default_verify_paths().cafile
+
+
+def tool_environment() -> dict[str, str]:
+    """The environment for git and uv: the user's own, with the CA, and no prompt to hang on."""
+    bundle = ca_bundle()
+    trust = {"SSL_CERT_FILE": bundle, "GIT_SSL_CAINFO": bundle} if bundle else {}
+    return {**os.environ, **trust, "GIT_TERMINAL_PROMPT": "0", "NO_COLOR": "1"}
+
+
+def proxies() -> dict[str, str]:
+    names = ("http_proxy", "https_proxy", "no_proxy")
+    return {name: value for name in names if (value := os.environ.get(name) or os.environ.get(name.upper()))}
+
+
+def home() -> Path:
+    return Path(os.path.expanduser("~"))  # noqa: PTH111 (Path.home raises for a user id without a name)
+
+
+def _pip_setting(key: str) -> str | None:
+    files = [Path("/etc/pip.conf"), home() / ".pip/pip.conf"]
+    files += [
+        Path(os.environ.get("XDG_CONFIG_HOME") or home() / ".config") / "pip/pip.conf",
+        Path(sys.prefix, "pip.conf"),
+    ]
+    parser = configparser.RawConfigParser(strict=False)
+    try:
+        parser.read([*files, os.environ.get("PIP_CONFIG_FILE", "")], encoding="utf-8-sig")
+    except (configparser.Error, UnicodeError):
+        return None
+    return parser.get("install", key, fallback=None) or parser.get("global", key, fallback=None)
+
+
+@functools.cache
+def _index_of_uv() -> str:
+    command = [uv_program(), "pip", "compile", "-", "--emit-index-url", "--offline", "--python", sys.executable]
+    answer = subprocess.run(command, input="", capture_output=True, text=True, check=False)
+    if found := re.search(r"^--index-url (\S+)", answer.stdout, re.MULTILINE):
+        return found[1]
+    evidence = answer.stderr.splitlines()[-3:]
+    raise MachineError(error("no-index", "uv names no package index.", fix="Set CAIRN_INDEX_URL.", evidence=evidence))

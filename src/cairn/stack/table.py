@@ -1,0 +1,67 @@
+"""The matrix as a table, for the terminal and for the docs."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from cairn.stack.model import Stack
+
+HEADERS = (
+    "Trainer",
+    "CANN",
+    "Python",
+    "torch",
+    "torch-npu",
+    "Engine",
+    "transformers",
+    "Megatron",
+    "Driver",
+    "Evidence",
+)
+
+
+def table_rows(stacks: Sequence[Stack]) -> list[list[str]]:
+    return [_cells(stack) for stack in stacks]
+
+
+def _cells(stack: Stack) -> list[str]:
+    engine, shown = stack.layers[2], stack.row.get("published_for")
+    evidence = stack.row["evidence"] + (
+        f" for {'/'.join(shown['chips']).upper()}, {'/'.join(shown['archs'])}" if shown else ""
+    )
+    version = {
+        name: stack.versions.get(name, "-") for name in ("torch", "torch-npu", engine, "transformers", "megatron-core")
+    }
+    version[engine] = f"{engine} {version[engine]}"
+    evidence += "; build only" * stack.build_only
+    return [
+        f"{stack.trainer} {stack.trainer_version}",
+        stack.cann,
+        stack.python,
+        *version.values(),
+        stack.driver or "-",
+        evidence,
+    ]
+
+
+def markdown(stacks: Sequence[Stack]) -> str:
+    """The generated part of docs/stacks.md."""
+    overrides = [
+        (stack.id, name, entry.get("version") or stack.versions[name], entry["reason"])
+        for stack in stacks
+        for name, entry in stack.row.get("overrides", {}).items()
+    ]
+    defects = dict.fromkeys(defect for stack in stacks for defect in stack.defects)
+    affected = [(", ".join(s.id for s in stacks if d in s.defects), d.message, d.fix) for d in defects]
+    return "\n".join(
+        [
+            _table(HEADERS, table_rows(stacks)),
+            _table(("Stack", "Source"), [(stack.id, stack.source) for stack in stacks]),
+            _table(("Stack", "Override", "Version", "Reason"), overrides),
+            _table(("Stacks", "Known defect", "Cure"), affected),
+        ]
+    )
+
+
+def _table(headers: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    return "".join(f"| {' | '.join(cells)} |\n" for cells in (headers, ["---"] * len(headers), *rows))
