@@ -54,7 +54,7 @@ def _pattern(name: str) -> re.Pattern[str]:
     return re.compile(re.escape(name).replace(r"\*", ".*"))
 
 
-def _matching(logged: Mapping[str, object], name: str) -> list[str]:
+def matching_names(logged: Mapping[str, object], name: str) -> list[str]:
     if name in logged:
         return [name]
     for candidate in QUANTITIES[name].names if name in QUANTITIES else ():
@@ -78,7 +78,7 @@ def all_names(metrics: Metrics) -> dict[str, None]:
 
 def metric_names(metrics: Metrics, name: str) -> list[str]:
     """The logged names behind a quantity or a trainer's own name. Only `validation` can have several."""
-    return _matching(all_names(metrics), name)
+    return matching_names(all_names(metrics), name)
 
 
 def _mean(values: Mapping[str, float], names: Iterable[str]) -> float | None:
@@ -88,7 +88,7 @@ def _mean(values: Mapping[str, float], names: Iterable[str]) -> float | None:
 
 def quantity(values: Mapping[str, float], name: str) -> float | None:
     """One step's value of a quantity or of a trainer's own name. Several validation sets are averaged."""
-    return _mean(values, _matching(values, name))
+    return _mean(values, matching_names(values, name))
 
 
 def curve(metrics: Metrics, name: str) -> Curve:

@@ -13,13 +13,15 @@ from cairn.metrics.lines import Step, dict_items, json_step, parse_json, plain, 
 from cairn.metrics.streams import log_blocks
 from cairn.metrics.tables import exported_name, find_header, table_steps
 
+# A metric of what `cairn metrics` exported from a mock run, so that it cannot pass for a run on hardware.
+MOCK_MARK = "cairn/mock"
 MAX_JSON_BYTES = 64 << 20
 _MAX_VALIDATION_LINES = 500
 # Each begins with a literal, which `re` finds at the speed of a plain search.
 _MARKS = (re.compile(rb"step:\d+ - "), re.compile(rb"\{['\"]"))
 _VALIDATION = re.compile(r"(Initial|Final) validation metrics: \{")
 _PRINTED_PIECE = re.compile(r"""(["'])(.*)\1\)?\s*$""")
-_JSON_DOCUMENT = re.compile(rb'\s*(\{\s*\n\s*"|\{\s*"steps"|\[\s*[\[{]\s*["\d])')
+_JSON_DOCUMENT = re.compile(rb'\s*(\{\s*\n\s*"|\{\s*"(source|steps)"|\[\s*[\[{]\s*["\d])')
 
 
 def _marked_lines(block: bytes) -> list[tuple[int, int]]:
@@ -95,11 +97,12 @@ def _document_steps(blocks: Iterator[bytes], path: Path) -> Iterator[Step]:
             raise InputError(error("too-large", message, source_name(path), "Give it as CSV or JSON Lines."))
     document = parse_json(raw.decode(errors="replace").lstrip())
     rows = document.get("steps") if isinstance(document, dict) else document
+    mark = {MOCK_MARK: 1.0} if isinstance(document, dict) and document.get("mock") is True else {}
     for row in rows if isinstance(rows, list) else ():
         if isinstance(row, list) and len(row) == 3:
             row = {"step": row[1], "data": {exported_name(path): row[2]}}
         if step := json_step(row):
-            yield step
+            yield step[0], {**step[1], **mark}
 
 
 def _read_into(log: _Log, path: Path) -> None:

@@ -1,0 +1,64 @@
+"""One run's metrics as a table for the terminal, as CSV and as JSON."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from fnmatch import fnmatchcase
+from typing import Any, TextIO
+
+from cairn.findings import InputError, did_you_mean, error
+from cairn.metrics import QUANTITIES, Metrics, quantity
+from cairn.metrics.quantities import all_names, matching_names
+from cairn.metrics.reading import MOCK_MARK
+from cairn.metrics.tables import write_csv
+from cairn.report.content import number
+from cairn.verdict.compare import Source
+
+_OVERVIEW = ("reward", "distillation_loss", "validation", "response_length", "grad_norm", "throughput", "step_time")
+_MAX_COLUMNS, _MAX_ROWS = 8, 1000
+
+
+def select(source: Source, wanted: Sequence[str]) -> Source:
+    """Only the metrics that are named, by quantity, own name or pattern."""
+    if not wanted or not source.metrics:
+        return source
+    logged = all_names(source.metrics)
+    chosen: list[str] = []
+    for name in wanted:
+        if not (found := matching_names(logged, name) or [each for each in logged if fnmatchcase(each, name)]):
+            fix = did_you_mean(name, [*logged, *QUANTITIES]) or "--csv prints every metric that there is."
+            raise InputError(error("no-metric", f"{source.name} has no {name}.", "--metric", fix))
+        chosen += found
+    kept = (
+        (step, {name: values[name] for name in chosen if name in values}) for step, values in source.metrics.items()
+    )
+    return replace(source, metrics={step: values for step, values in kept if values})
+
+
+def overview(metrics: Metrics, *, everything: bool) -> tuple[list[str], list[list[str]], str]:
+    """Headers, rows, and a note on what is left out."""
+    logged, steps = all_names(metrics), list(metrics)
+    main = [name for name in _OVERVIEW if matching_names(logged, name)]
+    columns = list(logged) if everything else main or list(logged)[:_MAX_COLUMNS]
+    shown = steps if len(steps) <= _MAX_ROWS else steps[: _MAX_ROWS // 2] + steps[-_MAX_ROWS // 2 :]
+    rows = [[str(step), *(number(quantity(metrics[step], name)) for name in columns)] for step in shown]
+    if len(shown) < len(steps):
+        rows.insert(_MAX_ROWS // 2, ["..."])
+    note = f"{len(steps)} steps, {len(logged)} metrics."
+    if reward := columns is main and matching_names(logged, "reward"):
+        note += f" The reward is {reward[0]}."
+    if len(columns) < len(logged) or len(shown) < len(steps):
+        note += " --csv and --json give them all."
+    return ["step", *columns], rows, note
+
+
+def write_table(source: Source, file: TextIO) -> None:
+    metrics = source.metrics
+    if source.mock:
+        metrics = {step: {**values, MOCK_MARK: 1} for step, values in metrics.items()}
+    write_csv(metrics, list(all_names(metrics)), file)
+
+
+def json_steps(source: Source) -> list[dict[str, Any]]:
+    return [{"step": step, "metrics": values} for step, values in source.metrics.items()]

@@ -1,0 +1,37 @@
+"""The report as a summary for a pull request."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from urllib.parse import quote
+
+from cairn.report.content import MOCK_NOTICE, Report, readable, upstream_lines
+
+_MAX_ROWS = 40
+# An underscore inside a word is no emphasis.
+_MARKUP = re.compile(r"[\\`*\[\]|~$#!]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])")
+_ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
+
+
+def _text(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", readable(text)).translate(str.maketrans(_ENTITIES))
+
+
+def _row(cells: Sequence[str]) -> str:
+    return f"| {' | '.join(map(_text, cells))} |"
+
+
+def markdown(report: Report, picture: str | None = None) -> str:
+    """`picture` is the PNG's path as seen from the Markdown file."""
+    word, sentence = report.headline
+    parts = [f"## {word.capitalize()}", _text(sentence), *[f"> **{MOCK_NOTICE}**"] * report.mock]
+    if report.comparison and (measures := upstream_lines(report.comparison)):
+        parts.append("\n".join(f"- {line}" for line in measures))
+    if picture:
+        parts.append(f"![Curves]({quote(picture, errors='surrogateescape')})")
+    for title, (headers, rows) in report.tables().items():
+        table = [_row(headers), "|" + "---|" * len(headers), *map(_row, rows[:_MAX_ROWS])]
+        parts += [f"### {title}", "\n".join(table)]
+        parts += [f"The HTML report has {len(rows) - _MAX_ROWS} more rows."] * (len(rows) > _MAX_ROWS)
+    return "\n\n".join(parts) + "\n"

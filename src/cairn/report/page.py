@@ -1,0 +1,34 @@
+"""The report as one HTML file that needs no network and runs no script."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import jinja2
+
+from cairn import __version__
+from cairn.report import plots
+from cairn.report.content import DIFFERENCES, MOCK_NOTICE, Report, readable, upstream_lines
+
+
+def html(report: Report) -> str:
+    loader = jinja2.FileSystemLoader(Path(__file__).parent)
+    environment = jinja2.Environment(
+        loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    (word, sentence), tables = report.headline, report.tables()
+    return environment.get_template("page.html.j2").render(
+        name=readable(report.sources[0].name),
+        word=word,
+        sentence=readable(sentence),
+        colour=plots.VERDICT_COLOURS.get(word, plots.OTHER_VERDICT_COLOUR),
+        notice=MOCK_NOTICE if report.mock else "",
+        upstream=upstream_lines(report.comparison) if report.comparison else [],
+        differences_title=DIFFERENCES,
+        differences=tables.pop(DIFFERENCES, None),
+        records=sum(bool(source.record) for source in report.sources),
+        tables=tables,
+        run_colours={letter: plots.colour(index) for index, letter in enumerate(report.letters)},
+        figures=[(panel.title, plots.svg(panel, report)) for panel in plots.panels(report)],
+        version=__version__,
+    )

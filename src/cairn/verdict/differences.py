@@ -1,0 +1,105 @@
+"""What differs between run records, leaving out what differs between any two runs."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from hashlib import sha256
+from pathlib import PurePosixPath
+from typing import Any
+
+from cairn.files import parse_yaml
+
+ABSENT = "(none)"
+_PLAIN_FIELDS = ("cairn", "host", "mock", "runtime", "depth", "seeds", "packages", "unpinned")
+_OPTIONS = (
+    "steps",
+    "image",
+    "hosts",
+    "device_ids",
+    "sources",
+    "secrets",
+    "python",
+    "privileged",
+    "force",
+    "mock_nodes",
+)
+
+
+@dataclass(frozen=True)
+class Difference:
+    key: str
+    values: tuple[str, ...]  # one for each record
+
+
+def _flat(key: str, value: Any) -> Iterator[tuple[str, str]]:
+    if isinstance(value, Mapping):
+        for name, inner in value.items():
+            yield from _flat(f"{key}.{name}" if key else name, inner)
+    elif value not in ([], ()):
+        yield key, value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+
+
+def _short(digest: str | None) -> str:
+    return digest.removeprefix("sha256:")[:16] if digest else ABSENT
+
+
+def _inputs(inputs: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    for name, found in inputs.items():
+        if found["digest"]:
+            yield f"inputs.{name}", f"{_short(found['digest'])}, {found['bytes']:,} bytes"
+        for file, facts in found["files"].items():
+            if file != ".":
+                digest = _short(facts.get("sha256") or facts.get("sampled"))
+                yield f"inputs.{name}/{file}", f"{digest}, {facts['bytes']:,} bytes"
+
+
+def _arguments(argv: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """Hydra's KEY=VALUE words, and flags with the words that follow them."""
+    groups: dict[str, list[str]] = {}
+    current = groups.setdefault("command", [])
+    for word in argv:
+        key, equals, value = word.partition("=")
+        if equals or word.startswith("--"):
+            current = groups.setdefault(key.lstrip("+-"), [])
+        current.append(value if equals else word)
+    yield from ((f"argv.{key}", " ".join(words)) for key, words in groups.items() if words)
+
+
+def _facts(record: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    recipe = parse_yaml(record["recipe"], "the record's recipe").data
+    # What a run is measured against does not change the run.
+    yield from _flat("recipe", {k: v for k, v in recipe.items() if k not in ("expect", "description", "source")})
+    if record["reward_source"] is not None:
+        yield "recipe.reward.sha256", _short(sha256(record["reward_source"].encode(errors="replace")).hexdigest())
+    yield from _flat("", {name: record[name] for name in _PLAIN_FIELDS if record[name] is not None})
+    yield from _flat("options", {name: record["options"][name] for name in _OPTIONS if record["options"][name]})
+    yield from _flat("stack", {k: v for k, v in record["stack"].items() if k not in ("defects", "source")})
+    yield from ((f"image.{k}", _short(record["image"][k])) for k in ("id", "lock_hash") if record["image"].get(k))
+    yield from _flat("image.pins", record["image"].get("pins") or {})
+    for rank, node in enumerate(record["nodes"]):
+        yield from _flat(f"node{rank}", {**node["facts"], "device_ids": list(node["device_ids"])})
+    yield from _inputs(record["inputs"])
+    yield from _arguments(record["argv"])
+    yield from _flat("env", record["env"])
+
+
+def _comparable(record: Mapping[str, Any]) -> dict[str, str]:
+    return {key: value.replace(record["id"], "<run>") for key, value in _facts(record)}
+
+
+def _repeats(key: str, differing: Mapping[str, tuple[str, ...]]) -> bool:
+    """A changed setting shows again in the command line, and a changed variable in the environment."""
+    section, _, name = key.partition(".")
+    if section == "inputs":  # or a folder is gone, and with it each of its files
+        return any(ABSENT in differing.get(f"inputs.{folder}", ()) for folder in PurePosixPath(name).parents)
+    origins = (f"recipe.{origin}{name}" for origin in ("settings.", "settings.+", "env."))
+    return section in ("argv", "env", "seeds") and any(origin in differing for origin in origins)
+
+
+def record_differences(records: Sequence[Mapping[str, Any]]) -> list[Difference]:
+    tables = [_comparable(record) for record in records]
+    rows = {key: tuple(table.get(key, ABSENT) for table in tables) for table in tables for key in table}
+    differing = {key: values for key, values in rows.items() if len(set(values)) > 1}
+    return [Difference(key, values) for key, values in differing.items() if not _repeats(key, differing)]
