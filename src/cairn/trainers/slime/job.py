@@ -63,11 +63,10 @@ class Job:
         """A flag's value if it is a positive whole number."""
         return _size(self.get(flag))
 
-    def where(self, *flags: str) -> str:
-        """The place of the flag that the user most likely has to change: the command line wins over files."""
-        places = [self.recipe.where_setting(flag) for flag in flags if flag in self.given]
-        places += [self.recipe.where(self.derived[flag][1]) for flag in flags if flag in self.derived]
-        return next((place for place in places if place.startswith("--")), places[0] if places else self.recipe.file)
+    def where(self, flag: str) -> str:
+        """The place of the setting, or of the key of the head that the flag follows from."""
+        derived = flag in self.derived and flag not in self.given
+        return self.recipe.where(self.derived[flag][1] if derived else f"settings.{flag}")
 
     def columns(self, split: str) -> tuple[str, str | None]:
         """The names of the prompt's column and, if one is read, the label's."""
