@@ -31,8 +31,7 @@ settings:
         grad_offload: true
         optimizer_offload: true
         override_transformer_config.use_flash_attn: true
-        # Upstream's defaults, which verl 0.7.0 and 0.9 do not share.
-        use_mbridge: true
+        # Upstream's default. From verl 0.9 the default is Megatron-Bridge, which the stacks lack.
         vanilla_mbridge: true
     ref:
       log_prob_micro_batch_size_per_gpu: 1

@@ -75,28 +75,131 @@ obsolete:
   - {key: distillation.num_workers, reason: the agent loop's workers call the teacher}
   - {key: distillation.enable_resource_pool, harmless: [true], reason: the teacher always has devices of its own}
 
-# Keys that a release accepts without effect.
-ignored: []
+# Keys that a release accepts without effect. Here and below, a key is a shell pattern over the newest names.
+ignored:
+  - keys: [actor_rollout_ref.rollout.max_model_len]
+    before: 0.7.1
+    reason: the engine always takes the model's position limit
+    fix: Choose a stack with verl 0.7.1 or later.
+  - keys: [actor_rollout_ref.rollout.enable_chunked_prefill, actor_rollout_ref.rollout.enable_prefix_caching]
+    value: false
+    before: 0.9.1
+    reason: it never passes a false switch to vLLM, whose default is on
+  - keys: [algorithm.filter_groups.max_num_gen_batches]
+    since: 0.9.0
+    reason: its trainer samples until the batch is full
+    fix: Remove it; algorithm.filter_groups.max_inflight_gen_batches limits the sampling.
+  - keys: ["*.fsdp_config.grad_offload", critic.fsdp.grad_offload]
+    severity: error
+    reason: FSDP offloads gradients together with the parameters
+    fix: Remove it, and use param_offload and optimizer_offload.
+  - keys:
+      - "*.fsdp_config.use_dynamic_bsz"
+      - "*.fsdp_config.use_remove_padding"
+      - "*.fsdp_config.*_per_gpu"
+      - "*.megatron.use_dynamic_bsz"
+      - "*.megatron.*_per_gpu"
+    reason: the worker overwrites it with the actor's or the model's own setting
+  - keys: [reward_manager.name]
+    before: 0.7.1
+    severity: error
+    reason: training takes its rewards from the reward loop, which reads another key
+    fix: Write reward.reward_manager.name.
 
 # MindSpeed's own options, left out for `chip: cuda`.
 ascend_only:
   - actor_rollout_ref.actor.megatron.override_transformer_config.use_flash_attn
   - actor_rollout_ref.ref.megatron.override_transformer_config.use_flash_attn
 
-# Keys that verl reads although neither its YAML nor a dataclass has them, with all below them.
+# Mappings that verl passes on whole, although neither its YAML nor a dataclass says so.
 free:
   - reward.reward_kwargs
   - reward.custom_reward_function.reward_kwargs
   - reward_model.reward_kwargs
   - custom_reward_function.reward_kwargs
   - ray_kwargs.ray_init
-  - data.gen_batch_size
-  - algorithm.filter_groups
 
-# Types, where the release's default or annotation misleads or is missing.
+# Keys that verl reads although its YAML may lack them, and keys whose default misleads, with their types.
 kinds:
-  trainer.logger: list|str
-  trainer.total_training_steps: int|null
+  algorithm.filter_groups.enable: bool
+  algorithm.filter_groups.metric: str|null
+  algorithm.filter_groups.max_num_gen_batches: int
+  data.cache_dir: str
   data.gen_batch_size: int|null
+  data.need_tools_kwargs: bool
+  data.seed: int|null
   data.train_files: list|str
   data.val_files: list|str
+  reward.reward_kwargs.max_resp_len: int
+  reward.reward_kwargs.overlong_buffer_cfg.enable: bool
+  reward.reward_kwargs.overlong_buffer_cfg.len: int
+  reward.reward_kwargs.overlong_buffer_cfg.log: bool
+  reward.reward_kwargs.overlong_buffer_cfg.penalty_factor: float
+  trainer.logger: list|str
+  trainer.remove_previous_ckpt_in_save: bool
+  trainer.resume_from_path: str|null
+  trainer.total_training_steps: int|null
+
+ranges:
+  - keys:
+      - "*_parallel_size"
+      - "*_batch_size"
+      - "*_batch_size_per_gpu"
+      - "*_max_token_len_per_gpu"
+      - "*.ppo_epochs"
+      - "*.max_model_len"
+      - "*.max_num_batched_tokens"
+      - "*.max_num_seqs"
+      - "*.update_weights_bucket_megabytes"
+      - "*.recompute_num_layers"
+      - "*.rollout.n"
+      - "*.val_kwargs.n"
+      - "*.agent.num_workers"
+      - "*.prompt_length"
+      - "*.response_length"
+      - data.max_*_length
+      - distillation.distillation_loss.topk
+      - reward.num_workers
+      - trainer.nnodes
+      - trainer.n_gpus_per_node
+      - trainer.total_epochs
+      - trainer.total_training_steps
+    whole: true
+    least: 1
+  - keys: ["*.gpu_memory_utilization", "*.top_p"]
+    above: 0
+    most: 1
+  - keys: ["*.lr_warmup_steps_ratio", "*.optimizer_offload_fraction", algorithm.gamma, algorithm.lam]
+    least: 0
+    most: 1
+  - keys: ["*.optim.lr", "*.weight_decay", "*.temperature", "*.clip_ratio", "*.clip_ratio_low", "*.clip_ratio_high",
+           "*.kl_loss_coef", "*.kl_coef", "*.clip_grad", "*.lora_rank", data.dataloader_num_workers]
+    least: 0
+  - {keys: ["*.clip_ratio_c"], above: 1}
+  - {keys: ["*.top_k"], whole: true, least: -1}
+
+# `table` names a list in the release's table. With `open`, code that the user loads may register more names.
+choices:
+  - {keys: [algorithm.adv_estimator], table: advantage, open: true}
+  - {keys: ["*.policy_loss.loss_mode"], table: policy-loss, open: true}
+  - {keys: [reward.reward_manager.name], table: reward-manager, open: true}
+  - {keys: [distillation.distillation_loss.loss_mode], table: distillation-loss, open: true}
+  - {keys: ["*.rollout.name", "*.inference.name"], table: engine, open: true}
+  - {keys: ["*.loss_agg_mode"], table: aggregation}
+  - {keys: [trainer.logger], table: logger}
+  - {keys: [actor_rollout_ref.actor.strategy, actor_rollout_ref.ref.strategy, critic.strategy], table: fsdp, engine: dp}
+  - {keys: [actor_rollout_ref.actor.strategy, actor_rollout_ref.ref.strategy], values: [megatron], engine: megatron}
+  - keys: ["*.kl_loss_type", algorithm.kl_penalty]
+    values: [kl, k1, abs, mse, k2, low_var_kl, k3, kl+, k1+, abs+, mse+, k2+, low_var_kl+, k3+]
+  - {keys: [algorithm.kl_ctrl.type], values: [fixed, adaptive]}
+  - {keys: ["*.optim.lr_scheduler_type", "*.optim.warmup_style"], values: [constant, cosine], engine: dp}
+  - {keys: ["*.megatron.dtype"], values: [bfloat16, float16]}
+  - {keys: ["*.router_replay.mode"], values: [disabled, R2, R3]}
+  - {keys: ["*.recompute_granularity"], values: [full, selective]}
+  - {keys: ["*.recompute_method"], values: [uniform, block]}
+  - {keys: [actor_rollout_ref.rollout.mode], values: [async]}
+  - {keys: [data.truncation], values: [error, left, right, middle]}
+  - {keys: [distillation.distillation_loss.policy_loss_mode], values: [vanilla]}
+  - {keys: [reward.reward_manager.source], values: [register, importlib]}
+  - {keys: [trainer.resume_mode], values: [auto, disable, resume_path]}
+  - {keys: [trainer.use_legacy_worker_impl], values: [auto, enable, disable]}

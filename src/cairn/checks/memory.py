@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from cairn.checks.inspection import Inspection, Knob
@@ -14,7 +14,9 @@ GIB = 2**30
 # What torch reports of a 64 GB device. A2 also comes with 32 GB; a GPU's size is not known.
 DEVICE_BYTES = {"a2": 60.96 * GIB, "a3": 60.96 * GIB}
 # Below this share over the device's size, the estimate's own error could explain the excess.
-_MARGIN = 1.25
+_MARGIN = 1.1
+# An engine's working memory and the device context, which come out of its share before the cache does.
+_ENGINE_RESERVE = 4 * GIB
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,7 @@ class Phase:
     name: str
     terms: tuple[Term, ...]
     on_host: bool = False  # per node; otherwise per device
+    doubtful: float = 0
 
     @property
     def size(self) -> float:
@@ -82,6 +85,7 @@ class State:
     gradients: Term
     optimizer: Term
     on_host: float = 0  # bytes of optimizer state that stay on the host
+    doubtful: float = 0  # bytes that the estimate leaves out, but that may be needed
     forward_only: float = 0  # bytes of a reference model's weights
     gathered: float = 0  # bytes that FSDP holds unsharded while it computes
     tp: int = 1
@@ -123,13 +127,14 @@ def megatron_state(
     optimizer, gradients = (0.0, 0.0) if lora else (12 * share, 4 * local)
     knobs = (layout.tp, layout.pp, layout.ep, layout.devices)
     lower = "raise EP or PP" if experts > dense else "raise TP or PP"
-    # Published peaks under partial offload are far below this accounting, so only no offload is certain.
-    resident = Term("optimizer", optimizer * (1 - offloaded), "offload the optimizer to the CPU", knobs, not offloaded)
+    resident = Term("optimizer", 0 if offloaded else optimizer, "offload the optimizer to the CPU", knobs, certain=True)
     return State(
         weights=Term("weights", 2 * local, lower, knobs, certain=not layout.uneven_stages),
         gradients=Term("gradients", gradients, lower, knobs),
         optimizer=resident,
         on_host=optimizer * offloaded,
+        # The one published peak under partial offload shows none of the part that should stay on the device.
+        doubtful=optimizer * (1 - offloaded) if offloaded else 0,
         forward_only=2 * local,
         tp=tp,
         pp=pp,
@@ -149,6 +154,9 @@ def _working_terms(shape: Shape, state: State, work: Work, *, backward: bool) ->
     kept = 2 * work.tokens * shape.hidden / state.tp if work.recompute else layer
     activations = layer + backward * kept * shape.layers / state.pp
     logits = work.tokens * shape.vocabulary / state.tp * state.logit_bytes * 2 * (not work.fused_logits)
+    # The first stage keeps one micro-batch for each stage, and has no logits.
+    if backward and state.pp > 1 and (first_stage := layer + kept * shape.layers) > activations + logits:
+        activations, logits = first_stage, 0
     lower = f"lower {work.knob.name}"
     return [
         Term("activations", activations, lower if work.recompute else f"recompute, or {lower}", (work.knob,)),
@@ -159,7 +167,9 @@ def _working_terms(shape: Shape, state: State, work: Work, *, backward: bool) ->
 
 def update_phase(shape: Shape, state: State, work: Work, beside: Sequence[Term] = ()) -> Phase:
     working = _working_terms(shape, state, work, backward=True)
-    return Phase("update", (state.weights, state.gradients, state.optimizer, *working, *beside))
+    return Phase(
+        "update", (state.weights, state.gradients, state.optimizer, *working, *beside), doubtful=state.doubtful
+    )
 
 
 def log_prob_phase(shape: Shape, state: State, work: Work, beside: Sequence[Term] = ()) -> Phase:
@@ -178,20 +188,24 @@ def engine_phase(
     sequence = 4 * shape.layers * shape.head_dim * max(1, shape.kv_heads / tp) * engine.context.value
     budget = engine.utilization.value * device if device else weights + sequence
     needed = weights + sequence * (shape.plain_attention and engine.needs_whole_context)
-    if device and needed > budget:
+    if device and needed + _ENGINE_RESERVE > budget:
         message = (
             f"The {name} engine gets {engine.utilization.value} x {_in_gib(device)} = {_in_gib(budget)} of a device. "
             f"{shape.name} at TP {tp} needs {_in_gib(weights)} for weights, and {_in_gib(sequence)} of cache for one "
-            f"sequence of {engine.context.value} tokens."
+            f"sequence of {engine.context.value} tokens, beside its own working memory."
         )
         cures = [f"Raise {engine.tp.name}"]
-        if (share := needed / device + 0.05) <= 0.95:
+        if (share := (needed + _ENGINE_RESERVE) / device + 0.02) <= 0.95:
             cures.append(f"raise {engine.utilization.name} to {share:.2f}")
-        if weights < budget:
+        if weights + _ENGINE_RESERVE < budget:
             cures.append(f"lower {engine.context.name}")
         where = inspection.blame(engine.utilization, engine.tp, engine.context, inspection.model(engine.role))
         inspection.report(
-            "warning" if engine.quantized else "error", "engine-memory", message, where, ", or ".join(cures) + "."
+            "error" if needed > budget and not engine.quantized else "warning",
+            "engine-memory",
+            message,
+            where,
+            ", or ".join(cures) + ".",
         )
     terms = (
         Term("weights", weights, f"raise {engine.tp.name}", (engine.tp,)),
@@ -206,7 +220,7 @@ def check_phases(inspection: Inspection, phases: Sequence[Phase | None]) -> None
     for phase in filter(None, phases):
         if not (terms := tuple(term for term in phase.terms if term.size > 0)):
             continue
-        phase = Phase(phase.name, terms, phase.on_host)
+        phase = replace(phase, terms=terms)
         inspection.memory.append(phase)
         if phase.on_host or not device:
             continue
@@ -216,9 +230,16 @@ def check_phases(inspection: Inspection, phases: Sequence[Phase | None]) -> None
             shown = certain if impossible else phase
             parts = " + ".join(f"{term.name} {term.size / GIB:.1f}" for term in shown.terms)
             message = (
-                f"The {phase.name} phase needs {'at least' if impossible else 'about'} {_in_gib(shown.size)} per device "
-                f"({parts}), and a device has {_in_gib(device)}."
+                f"The {phase.name} phase needs {'at least' if impossible else 'about'} {_in_gib(shown.size)} "
+                f"per device ({parts}), and a device has {_in_gib(device)}."
             )
             where = inspection.blame(*(knob for term in shown.terms for knob in term.knobs), inspection.model())
             fix = f"The largest term is {shown.largest.name}: {shown.largest.lower}."
             inspection.report("error" if impossible else "warning", "device-memory", message, where, fix)
+        elif phase.doubtful and phase.size + phase.doubtful > device:
+            message = (
+                f"The {phase.name} phase needs about {_in_gib(phase.size)} per device, and up to "
+                f"{_in_gib(phase.doubtful)} more for the part of the optimizer that is not offloaded."
+            )
+            where = inspection.blame(*phase.largest.knobs)
+            inspection.warning("device-memory", message, where, "If it runs out, offload the whole optimizer.")

@@ -20,6 +20,15 @@ def _last_finished(folder: Path) -> int | None:
     return int(text) if text.isdigit() else None
 
 
+def saved_ranks(step_folder: Path) -> int | None:
+    """How many devices saved an FSDP checkpoint: as many must load it."""
+    try:
+        shards = [_SHARD.fullmatch(path.name) for path in (step_folder / "actor").iterdir()]
+    except OSError:
+        return None
+    return next((int(shard[1]) for shard in shards if shard), None)
+
+
 def complete_checkpoints(folder: Path) -> list[Checkpoint]:
     last, found = _last_finished(folder), []
     for step_folder in folder.glob("global_step_*"):
@@ -29,7 +38,7 @@ def complete_checkpoints(folder: Path) -> list[Checkpoint]:
         if not step or not names:
             continue
         finished = (step_folder / "data.pt").is_file() if last is None else int(step[1]) <= last
-        ranks = [int(shard[1]) for name in names if (shard := _SHARD.fullmatch(name))]
-        if finished and (not ranks or len(ranks) >= ranks[0]):
-            found.append(Checkpoint(int(step[1]), step_folder, ranks[0] if ranks else None))
+        ranks = saved_ranks(step_folder)
+        if finished and sum(bool(_SHARD.fullmatch(name)) for name in names) >= (ranks or 0):
+            found.append(Checkpoint(int(step[1]), step_folder, ranks))
     return sorted(found, key=lambda checkpoint: checkpoint.step)

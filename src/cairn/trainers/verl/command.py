@@ -6,7 +6,7 @@ from typing import Any
 
 from cairn.trainers.base import Invocation, Paths
 from cairn.trainers.verl.overrides import override
-from cairn.trainers.verl.settings import MODEL, TEACHER, TEACHERS, Settings
+from cairn.trainers.verl.settings import DATACLASS_SECTIONS, MODEL, TEACHER, TEACHERS, Settings
 
 _ASCEND_ENV = {
     "VLLM_ASCEND_ENABLE_NZ": "0",  # weights in the NZ layout miss the weight sync
@@ -22,6 +22,12 @@ _ROLE_KEYS = {
     "reward": "reward.reward_model.model_path",
     "teacher": TEACHER + "model_path",
 }
+
+
+def readings(key: str) -> int:
+    """How often OmegaConf resolves a value: verl resolves its whole config, reads from the result, and in between
+    has Hydra resolve each section that becomes a dataclass."""
+    return 3 if key.startswith(DATACLASS_SECTIONS) else 2
 
 
 def model_key(settings: Settings, role: str) -> str | None:
@@ -79,7 +85,9 @@ def invocation(settings: Settings, paths: Paths) -> Invocation:
     release = settings.release
     origins = dict.fromkeys(release.chooser, settings.recipe.where_setting("model_engine"))
     for key, (value, where) in effective_overrides(settings, paths).items():
-        origins[override(key, value, new=not release.has(key))] = where
+        # A default that follows this key would be resolved once more than the key itself.
+        for name in (key, *(settings.followers(key) if "${" in str(value) else ())):
+            origins[override(name, value, new=not release.has(name), readings=readings(name))] = where
     origins[override("hydra.run.dir", f"{paths.run}/hydra", new=False)] = "the run folder"
     env = {"VERL_FILE_LOGGER_PATH": paths.metrics_file}
     if "tensorboard" in _loggers(settings):

@@ -96,7 +96,7 @@ class Release:
 
     def takes_extra(self, key: str) -> bool:
         """Whether verl reads the key although its YAML lacks it: a dataclass field, or part of a free-form mapping."""
-        if any(within(key, section) for section in knowledge()["free"]):
+        if key in knowledge()["kinds"] or any(within(key, section) for section in knowledge()["free"]):
             return True
         for name in (key, *parents(key)):
             section, _, field = name.rpartition(".")

@@ -19,9 +19,10 @@ TEACHERS = "distillation.teacher_models."
 TEACHER = TEACHERS + "teacher_model."
 OVERLONG = "reward.reward_kwargs.overlong_buffer_cfg."
 MAX_RESP_LEN = "reward.reward_kwargs.max_resp_len"
+DATACLASS_SECTIONS = (ACTOR, MODEL, REF, ROLLOUT, "critic.", "distillation.")
 
 _REFERENCE = re.compile(r"\$\{(?:oc\.select:)?\s*([\w.]+)\s*(?:,\s*(.*))?\}")
-_FALLBACKS = {"true": True, "false": False, "null": None, "{}": {}}
+_FALLBACKS: dict[str, Any] = {"true": True, "false": False, "null": None, "{}": {}}
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,9 @@ class Settings:
         self.release: Release = load_release(version, engine if engine in engines(version) else "dp")
         new_workers = recipe.settings.get("trainer.use_legacy_worker_impl") == "disable"
         self.legacy_workers = not (self.release.since("0.8.0") or new_workers)
+        engine = self.release.engine
+        self._renames = [entry for entry in knowledge()["renamed"] if entry.get("engine", engine) == engine]
+        self._names: dict[str, str] = {}
         self.given: dict[str, Given] = {}  # by this release's name
         self.conflicts: list[tuple[Given, Given]] = []  # two names of one key, in one file, with different values
         self.dropped: list[tuple[Given, Mapping[str, Any]]] = []  # with its entry of `obsolete` in keys.yaml
@@ -97,7 +101,18 @@ class Settings:
 
     def name(self, key: str) -> str:
         """This release's name for a key."""
-        renames = [e for e in knowledge()["renamed"] if e.get("engine", self.release.engine) == self.release.engine]
+        if key not in self._names:
+            self._names[key] = self._rename(key)
+        return self._names[key]
+
+    def newest_name(self, key: str) -> str:
+        for entry in self._renames:
+            if within(key, entry["old"]) and not entry.get("old_still_works"):
+                key = entry["new"] + key.removeprefix(entry["old"])
+        return key
+
+    def _rename(self, key: str) -> str:
+        renames = self._renames
         for entry in renames:
             if within(key, entry["old"]) and self._renamed_yet(entry) and not entry.get("old_still_works"):
                 key = entry["new"] + key.removeprefix(entry["old"])
@@ -132,22 +147,17 @@ class Settings:
             return None
         return (key.rpartition(".")[0] if match[1].startswith(".") else "") + match[1], match[2] or ""
 
+    def followers(self, key: str) -> list[str]:
+        """The keys that the recipe leaves at a default which is this key's value."""
+        following = [name for name in self.release.defaults if (self._reference(name) or ("",))[0] == key]
+        return [name for name in following if name not in self.given]
+
     def origin(self, key: str) -> Given | None:
         """The recipe's entry that decides a key, also through a default that follows another key."""
         key = self.name(key)
         while key not in self.given and (reference := self._reference(key)):
             key = reference[0]
         return self.given.get(key)
-
-    def where(self, *keys: str) -> str:
-        """Of the places that gave these settings or head keys, the one that the user most likely just changed."""
-        places = []
-        for key in keys:
-            if given := self.origin(key):
-                places.append(given.where)
-            elif key in self.recipe.origins:
-                places.append(self.recipe.origins[key])
-        return max(places, key=self._rank, default=f"{self.recipe.file}:1")
 
     def count(self, key: str, otherwise: int = 1) -> int:
         """A positive whole number; `otherwise` stands in for anything else, which `check` reports."""
@@ -206,7 +216,7 @@ class Settings:
                 nodes -= pool.nodes
             elif pool.size:
                 devices -= pool.devices
-        derived = {
+        derived: dict[str, Any] = {
             "trainer.nnodes": nodes,
             "trainer.n_gpus_per_node": max(devices, 1),
             "trainer.device": "cuda" if self.recipe.chip == "cuda" else "npu",

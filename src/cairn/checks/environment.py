@@ -1,0 +1,107 @@
+"""Traps in environment variables, and paths that belong to one machine."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from cairn.checks.inspection import Inspection, Knob
+from cairn.recipe import Recipe
+
+_RAY_ENV = "ray_kwargs.ray_init.runtime_env.env_vars."
+_SECRET_NAME = re.compile(r"(^|_)(TOKEN|SECRET|PASSWORD|PASSWD|(API|ACCESS|SECRET|PRIVATE|WANDB)_?KEY)$", re.IGNORECASE)
+_SECRET_SETTINGS = ("wandb-key", "hf-token", "hf_token", "api-key", "api_key")
+_SECRET_VALUE = re.compile(r"://[^/@:\s]*:[^/@\s]+@|^hf_[A-Za-z0-9]{30,}$")
+_SHELL_VARIABLE = re.compile(r"\$(\{[A-Za-z_]|[A-Za-z_(])")
+_MACHINE_PATH = re.compile(r"(~[\w-]*/|\$\{?HOME\b|[A-Za-z]:\\|/[\w.-]+/)[^\n]*")
+# The same in every image.
+_IMAGE_PATH = re.compile(r"/(cairn|dev|etc|lib|opt|proc|tmp|usr)/")
+
+
+def variables(recipe: Recipe) -> dict[str, Knob]:
+    """The recipe's env, and what it has verl put in Ray's."""
+    found = {name: Knob(value, name, recipe.where(f"env.{name}")) for name, value in recipe.env.items()}
+    for key, value in recipe.settings.items():
+        if key.startswith(_RAY_ENV):
+            name = key.removeprefix(_RAY_ENV)
+            found[name] = Knob(str(value), name, recipe.where_setting(key))
+    return found
+
+
+def _is_secret(name: str, value: str) -> bool:
+    plain = re.fullmatch(r"[0-9]{0,6}|true|false", value, re.IGNORECASE)
+    return bool(_SECRET_VALUE.search(value) or (_SECRET_NAME.search(name) and not plain))
+
+
+def _report_secret(inspection: Inspection, name: str, where: str) -> None:
+    message = f"{name} holds a secret, which would be stored with every run."
+    fix = "Remove it, and export HF_TOKEN, WANDB_API_KEY or the like in your shell: tokens pass by name."
+    inspection.error("secret", message, where.partition("=")[0] if where.startswith("--") else where, fix)
+
+
+def _check_device_list(inspection: Inspection, listed: Knob) -> None:
+    devices = inspection.recipe.devices
+    fix = f"Remove it, or write {','.join(map(str, range(devices)))}."
+    if not re.fullmatch(r"[0-9]{1,4}(,[0-9]{1,4})*", listed.value):
+        message = f"{listed.name} is {listed.value!r}, which names no device; Ray would wait for devices for ever."
+        inspection.error("device-list", message, listed.where, fix)
+        return
+    ids = [int(word) for word in listed.value.split(",")]
+    if ids != sorted(set(ids)):
+        message = f"{listed} must strictly ascend, or torch-npu counts no device at all."
+        fix = f"Write {','.join(map(str, sorted(set(ids))))}."
+        inspection.error("device-order", message, listed.where, fix)
+    if len(set(ids)) < devices:
+        message = f"{listed} leaves {len(set(ids))} devices, but the recipe uses {devices} on each node."
+        inspection.error("device-list", message, listed.where, fix)
+
+
+def check_environment(inspection: Inspection) -> None:
+    found = variables(inspection.recipe)
+    recipe = inspection.recipe
+    for key, value in recipe.settings.items():
+        if (
+            isinstance(value, str)
+            and (key.endswith(_SECRET_SETTINGS) or _SECRET_VALUE.search(value))
+            and not key.startswith(_RAY_ENV)
+        ):
+            _report_secret(inspection, key, recipe.where_setting(key))
+    for name, knob in found.items():
+        if _is_secret(name, knob.value):
+            _report_secret(inspection, name, knob.where)
+        elif _SHELL_VARIABLE.search(knob.value):
+            message = f"No shell expands {name}: the trainer gets the text {knob.value}."
+            inspection.warning("shell-variable", message, knob.where, "Write the value itself.")
+    if inspection.recipe.chip == "cuda":
+        return
+    if listed := found.get("ASCEND_RT_VISIBLE_DEVICES"):
+        _check_device_list(inspection, listed)
+    if (layout := found.get("VLLM_ASCEND_ENABLE_NZ")) and layout.value != "0":
+        message = f"With {layout}, the engine's weights miss the weight sync, or it refuses to wake up."
+        inspection.error("nz-weights", message, layout.where, "Set it to 0.")
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, (list, dict)):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _texts(item)
+    elif isinstance(value, str):
+        yield value
+
+
+def check_paths(inspection: Inspection) -> None:
+    recipe = inspection.recipe
+    reported = {finding.where for finding in inspection.findings if finding.code in ("derived-key", "secret")}
+    entries = [(key, value, recipe.where_setting(key)) for key, value in recipe.settings.items()]
+    entries += [
+        (name, value.split(":") if ":/" in value and "://" not in value else value, recipe.where(f"env.{name}"))
+        for name, value in recipe.env.items()
+    ]
+    for name, value, where in entries:
+        paths = [text for text in _texts(value) if _MACHINE_PATH.fullmatch(text) and not _IMAGE_PATH.match(text)]
+        # A place that is neither a line nor a flag is Cairn's own change for one run.
+        if paths and where not in reported and re.search(r"^--|:[0-9]+$", where):
+            message = f"{name} names {paths[0][:200]}, a path on one machine. A container does not see it."
+            fix = "Name models, data and the reward file in the recipe's head; outputs go to the run folder."
+            inspection.warning("machine-path", message, where, fix)

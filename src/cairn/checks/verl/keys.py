@@ -1,0 +1,170 @@
+"""Does the release have each key, and does it read it?"""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Iterable
+
+from cairn.checks.verl.job import Job
+from cairn.findings import did_you_mean
+from cairn.recipe.layers import parents
+from cairn.stack import all_stacks
+from cairn.trainers.verl.release import engines, knowledge, known_releases, load_release
+from cairn.trainers.verl.settings import ACTOR, DATACLASS_SECTIONS, MODEL, REF, TEACHER, TEACHERS, Given
+
+_MOST_HINTS = 30  # each searches every key
+_HEAD_KEYS = {
+    MODEL + "path": "model: Family/Name",
+    "critic.model.path": "models: {critic: Family/Name}",
+    "reward.reward_model.model_path": "models: {reward: Family/Name}",
+    TEACHER + "model_path": "models: {teacher: Family/Name}",
+    "data.train_files": "data: {train: FOLDER/FILE}",
+    "data.val_files": "data: {val: FOLDER/FILE}",
+    "reward.custom_reward_function.path": "reward: {file: reward.py}",
+    "trainer.device": "hardware: {chip: ...}",
+    "trainer.default_local_dir": "",
+}
+
+
+def as_first_teacher(key: str) -> str:
+    """Further teachers take the keys of the one in verl's YAML."""
+    if key.startswith(TEACHERS) and "." in (rest := key.removeprefix(TEACHERS)):
+        return TEACHER + rest.partition(".")[2]
+    return key
+
+
+def cann_with(releases: Iterable[str]) -> str:
+    wanted = set(releases)
+    canns = [stack.cann for stack in all_stacks() if stack.trainer == "verl" and stack.trainer_version in wanted]
+    return f"Use --cann {' or '.join(canns)}." if canns else "No stack has such a release yet."
+
+
+def _known(job: Job) -> list[str]:
+    named = [job.name(key) for key in knowledge()["kinds"]]
+    return [key for key in (*job.release.defaults, *named) if not key.endswith("_target_") and job.name(key) == key]
+
+
+def _near_miss(key: str, known: Iterable[str], cutoff: float) -> str | None:
+    """A known key that differs from this one in one part, and only slightly."""
+    parts, best = key.split("."), (cutoff, "")
+    for other in known:
+        others = other.split(".")
+        pairs = [(a, b) for a, b in zip(parts, others, strict=False) if a != b] if len(others) == len(parts) else []
+        if len(pairs) == 1:
+            best = max(best, (difflib.SequenceMatcher(None, pairs[0][0][:100], pairs[0][1]).ratio(), other))
+    return best[1] or None
+
+
+def _elsewhere(job: Job, key: str) -> str:
+    """The cure for a key of another engine or release."""
+    version, engine = job.release.version, job.release.engine
+    if having := [other for other in engines(version) if load_release(version, other).has(key)]:
+        return f"It belongs to model_engine {having[0]}, and this recipe has {engine}: remove it, or set model_engine."
+    if releases := [other for other in known_releases() if load_release(other, engine).has(key)]:
+        return f"Only verl {', '.join(releases)} has it. {cann_with(releases)} Or remove it."
+    return ""
+
+
+def _hint(job: Job, key: str, known: list[str]) -> str:
+    if elsewhere := _elsewhere(job, key):
+        return elsewhere
+    ending = [other for other in known if other.endswith("." + key.rpartition(".")[2])]
+    ending.sort(key=lambda other: (not other.endswith(f".{key}"), not other.startswith(ACTOR)))
+    nearest = _near_miss(key, known, 0.8) or next(
+        iter(difflib.get_close_matches(key[:200], ending, 1, 0.75) or ending), ""
+    )
+    return f"Did you mean {nearest}?" if nearest else did_you_mean(key, known)
+
+
+def _refused_even_if_added(job: Job, key: str) -> bool:
+    """verl makes a dataclass of the section, or the key's parent holds a plain value."""
+    section = next((name for name in parents(key) if job.release.has(name)), "")
+    if section in job.release.defaults:
+        return job.release.defaults[section] is not None
+    unused = {REF: job.legacy_workers or not job.uses_reference, "critic.": not job.uses_critic}
+    unused |= {"distillation.": not job.distils, MODEL: job.legacy_workers}
+    built = key.startswith(DATACLASS_SECTIONS) and not any(key.startswith(name) and off for name, off in unused.items())
+    return built and job.release.fields(section) is not None
+
+
+def _check_absent_key(job: Job, key: str, given: Given, known: list[str]) -> None:
+    vouched, many = given.written in job.recipe.added, len(job.inspection.findings) > _MOST_HINTS
+    if job.release.takes_extra(key):
+        # Anything may stand in a free-form mapping, so only a slip of a letter or two counts.
+        free_form = key not in known and job.release.fields(key.rpartition(".")[0]) is None
+        if free_form and not (vouched or many) and (meant := _near_miss(key, known, 0.9)):
+            fix = f"Did you mean {meant}? If not, write the key with a leading +."
+            job.error("unknown-key", f"{job.verl} does not know {given.written}.", given.where, fix)
+        return
+    if vouched and not _refused_even_if_added(job, key):
+        meant = None if many else _near_miss(key, known, 0.8)
+        if fix := _elsewhere(job, key) or (f"Did you mean {meant}?" if meant else ""):
+            job.warning("ignored-key", f"{job.verl} itself never reads {given.written}.", given.where, fix)
+        return
+    job.faulty.add(given.written)
+    message = f"{job.verl} has no setting {given.written}."
+    if vouched:
+        message += " The + gets it past Hydra, but verl then fails inside a worker."
+    fix = "" if many else _hint(job, key, known)
+    job.error("unknown-key", message, given.where, fix or "Remove it. If your own code reads it, put a + before it.")
+
+
+def keys_exist(job: Job) -> None:
+    known = _known(job)
+    for key, given in job.given.items():
+        key = as_first_teacher(key)
+        if key.startswith("distillation.") and not job.release.has("distillation"):
+            continue  # one finding says that the release cannot distil
+        if not job.release.has(key):
+            _check_absent_key(job, key, given, known)
+
+
+def engine_exists(job: Job) -> None:
+    asked, offered = job.recipe.settings.get("model_engine", "dp"), engines(job.release.version)
+    where = job.recipe.where_setting("model_engine")
+    if asked not in offered:
+        fix = f"Choose one of {', '.join(offered)}; dp is FSDP."
+        job.error("bad-choice", f"{job.verl} has no model_engine {asked}.", where, fix)
+    elif not (job.fsdp or job.megatron):
+        job.inspection.skipped.append(f"parallel sizes, batches and training memory: Cairn has no rules for {asked}")
+
+
+def keys_take_effect(job: Job) -> None:
+    for key, given in job.given.items():
+        for entry in knowledge()["ignored"]:
+            if (
+                job.matches(key, entry)
+                and entry.get("value", given.value) is given.value
+                and given.written not in job.faulty
+            ):
+                message = f"{job.verl} ignores {given.written}: {entry['reason']}."
+                job.report(
+                    entry.get("severity", "warning"),
+                    "ignored-key",
+                    message,
+                    given.where,
+                    entry.get("fix", "Remove it."),
+                )
+    for given, entry in job.dropped:
+        if given.value not in entry.get("harmless", [job[entry["follows"]]] if "follows" in entry else []):
+            message = f"{job.verl} has no {given.written}, so Cairn leaves it out: {entry['reason']}."
+            job.warning("ignored-key", message, given.where, "Remove it.")
+    for first, second in job.conflicts:
+        message = (
+            f"{second.written} is {second.value}, but its other name {first.written} is {first.value} at {first.where}."
+        )
+        job.error("duplicate-key", message, second.where, "Keep one of them.")
+
+
+def head_decides_paths(job: Job) -> None:
+    for key, given in job.given.items():
+        head = _HEAD_KEYS.get(job.newest_name(as_first_teacher(key)))
+        if head is None or given.value == job.derived.get(key) or str(given.value).startswith("pkg://"):
+            continue
+        fix = (
+            f"Remove it, and write `{head}` in the recipe." if head else "Remove it: checkpoints go to the run folder."
+        )
+        job.error("derived-key", f"Cairn sets {given.written} itself, to fit each machine.", given.where, fix)
+
+
+RULES = (engine_exists, keys_exist, keys_take_effect, head_decides_paths)

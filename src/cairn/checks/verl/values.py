@@ -1,0 +1,130 @@
+"""Each value against its key's type, range and allowed names."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from cairn.checks.verl.job import LARGEST_SIZE, Job
+from cairn.checks.verl.keys import as_first_teacher
+from cairn.findings import did_you_mean
+from cairn.trainers.verl.overrides import MAPPING_KEY
+from cairn.trainers.verl.release import kind_of, knowledge
+from cairn.trainers.verl.settings import Given
+
+_KIND_NAMES = {
+    "bool": "true or false",
+    "dict": "a mapping",
+    "float": "a number",
+    "int": "a whole number",
+    "list": "a list",
+    "str": "text",
+}
+_BOUNDS = {"least": "at least", "above": "above", "most": "at most"}
+
+
+def _shown(value: Any) -> str:
+    text = json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= 60 else text[:57] + "..."
+
+
+def _unwritable(value: Any) -> Iterator[str]:
+    if isinstance(value, dict):
+        yield from (f"the key {key!r} inside a list" for key in value if not MAPPING_KEY.fullmatch(key))
+    for item in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        yield from _unwritable(item)
+    if value == "???":
+        yield "the text ???, which means a missing value"
+
+
+def _type_fix(value: Any, kinds: frozenset[str]) -> str:
+    if isinstance(value, str) and "$" in value:
+        return "Write the value itself: Cairn passes ${...} on as text."
+    if isinstance(value, float) and value.is_integer() and "int" in kinds:
+        return f"Write {int(value)}."
+    if isinstance(value, str) and kinds & {"int", "bool"}:
+        return "Write true or false, with no quotes." if "bool" in kinds else "Write it in digits, with no quotes."
+    return f"Write [{value}]." if kinds - {"null"} == {"list"} else "Correct the value."
+
+
+def _fits_type(job: Job, key: str, given: Given, limits: Mapping[str, Any]) -> bool:
+    release, value = job.release, given.value
+    kinds = release.kinds(key) or release.kinds(job.newest_name(key))
+    if key in release.sections:
+        if value != {} and not (value is None and release.fields(key) is None):
+            below = next(name for name in release.defaults if name.startswith(f"{key}.") and "_target_" not in name)
+            job.error(
+                "bad-type",
+                f"{given.written} is a section, not one value.",
+                given.where,
+                f"Set a key in it, such as {below}.",
+            )
+            return False
+        return True
+    if value is None:
+        # verl treats null as "unset" for many keys that it does not declare so, but never for a size or a name.
+        may_be_null = "null" in kinds or release.defaults.get(key) is None or "null}" in str(release.defaults[key])
+        if may_be_null or not (limits.get("whole") or key.endswith((".lr", "utilization", ".temperature"))):
+            return True
+    if limits:
+        kinds = frozenset({"int"} if limits.get("whole") else {"int", "float"})
+    switch = "bool" in kinds and type(value) is int and value in (0, 1)
+    if not kinds or kind_of(value) in kinds or switch:
+        return True
+    wanted = " or ".join(_KIND_NAMES[kind] for kind in sorted(kinds - {"null", "int" if "float" in kinds else ""}))
+    job.error(
+        "bad-type", f"{given.written} must be {wanted}, not {_shown(value)}.", given.where, _type_fix(value, kinds)
+    )
+    return False
+
+
+def _fits_range(job: Job, given: Given, limits: Mapping[str, Any]) -> bool:
+    if not limits or type(given.value) not in (int, float):
+        return True
+    bounds = {"most": LARGEST_SIZE, **limits} if limits.get("whole") and given.value > LARGEST_SIZE else limits
+    inside = bounds.get("least", -math.inf) <= given.value <= bounds.get("most", math.inf)
+    if inside and given.value > bounds.get("above", -math.inf):
+        return True
+    wanted = " and ".join(f"{words} {bounds[name]}" for name, words in _BOUNDS.items() if name in bounds)
+    job.error("bad-range", f"{given.written} is {given.value}.", given.where, f"Give a value that is {wanted}.")
+    return False
+
+
+def _fits_choices(job: Job, key: str, given: Given) -> bool:
+    entry = next((entry for entry in knowledge()["choices"] if job.matches(key, entry)), None)
+    if not entry or (given.value is None and not job.release.defaults.get(key)):
+        return True
+    allowed = entry.get("values") or job.release.choices[entry["table"]]
+    for value in given.value if isinstance(given.value, list) else [given.value]:
+        if value not in allowed:
+            fix = f"{did_you_mean(str(value).lower(), allowed)} The choices are {', '.join(allowed)}.".strip()
+            if value == "megatron":
+                fix = "Remove it, and set model_engine to megatron."
+            perhaps_registered = entry.get("open") and job.loads_user_code
+            message = f"{job.verl} does not know {_shown(value)} as {given.written}."
+            job.report("warning" if perhaps_registered else "error", "bad-choice", message, given.where, fix)
+            return bool(perhaps_registered)
+    return True
+
+
+def values_fit(job: Job) -> None:
+    for key, given in job.given.items():
+        key = as_first_teacher(key)
+        if given.written in job.faulty or (key.startswith("distillation.") and not job.release.has("distillation")):
+            continue
+        if what := next(_unwritable(given.value), None):
+            job.error("bad-value", f"Hydra has no way to write {what}.", given.where, "Use another spelling.")
+        # What verl only passes on may have ranges of its own.
+        ours = job.release.has(key) or "_kwargs." not in key
+        limits: Mapping[str, Any] = next(
+            (entry for entry in knowledge()["ranges"] if ours and job.matches(key, entry)), {}
+        )
+        if not (
+            _fits_type(job, key, given, limits) and _fits_range(job, given, limits) and _fits_choices(job, key, given)
+        ):
+            job.faulty.add(given.written)
+
+
+RULES = (values_fit,)
