@@ -11,6 +11,9 @@ from hypothesis import HealthCheck, settings
 ROOT = Path(__file__).resolve().parent.parent
 SHARED = ROOT.parent / "shared"
 
+# A first build would try these before it falls back; tests talk only to loopback and to package indexes.
+os.environ.setdefault("CAIRN_MIRRORS", "docker.io=off https://download.pytorch.org=off")
+
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
 )

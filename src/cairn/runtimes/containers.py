@@ -14,8 +14,6 @@ from cairn.runtimes.base import node_environment
 if TYPE_CHECKING:
     from docker import DockerClient
 
-_OPEN_FILES = 65_536
-
 
 @contextlib.contextmanager
 def engine_errors(doing: str, engine: str | None = None) -> Iterator[None]:
@@ -48,7 +46,7 @@ def bind_mounts(mounts: Sequence[Mount]) -> list[Any]:
 
 def container_settings(client: DockerClient, plan: Plan, rank: int, secrets: Mapping[str, str]) -> dict[str, Any]:
     """Arguments for `containers.create`, but for name, labels and a network of the job's own."""
-    from docker.types import DeviceRequest, LogConfig, Ulimit
+    from docker.types import DeviceRequest, LogConfig
 
     node = plan.nodes[rank]
     inherited = variables(client.images.get(plan.image).attrs["Config"].get("Env")) if plan.python_path else {}
@@ -62,7 +60,6 @@ def container_settings(client: DockerClient, plan: Plan, rank: int, secrets: Map
         "user": owner(client),
         "working_dir": plan.workdir,
         "shm_size": plan.shm_bytes,
-        "ulimits": [Ulimit(name="nofile", soft=_OPEN_FILES, hard=_OPEN_FILES)],
         "init": True,  # reaps Ray's orphans and passes signals on
         "privileged": plan.privileged,
         "runtime": node.runtime,
