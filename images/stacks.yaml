@@ -65,6 +65,7 @@ components:
     env: {VLLM_TARGET_DEVICE: empty}
   vllm-ascend:
     layer: engine
+    git: https://github.com/vllm-project/vllm-ascend.git  # Most of its sdists lack a submodule.
     build: [a3]  # The published wheels are A2 builds.
     needs_cann: true
     env: {COMPILE_CUSTOM_KERNELS: "1"}
@@ -101,8 +102,8 @@ components:
   megatron-bridge: {layer: megatron, path: src, requires: []}  # Its dependencies are CUDA-only.
   transferqueue: {layer: trainer, mock: true}
   verl: {layer: trainer, mock: true}
-  slime: {layer: trainer, git: https://github.com/THUDM/slime.git, editable: true, requires: []}
-  vime: {layer: trainer, git: https://github.com/vllm-project/vime.git, editable: true, requires: []}
+  slime: {layer: trainer, git: https://github.com/THUDM/slime.git, editable: true, path: ., requires: []}
+  vime: {layer: trainer, git: https://github.com/vllm-project/vime.git, editable: true, path: ., requires: []}
 
 # Held in every row, unless the row pins the same name.
 pins:
@@ -137,7 +138,7 @@ stacks:
       torch-npu: 2.5.1.post1
       transformers: 4.52.4
       vllm: 0.9.1
-      vllm-ascend: 0.9.1
+      vllm-ascend: {version: 0.9.1, ref: v0.9.1, commit: 0740d10211fcdcaa00d29e8659d7de892f5ed4d8}
       megatron-core: &megatron-12
         {version: 0.12.1, ref: core_v0.12.1, commit: a845aa7e12b3a117e24c2352b9e3e60bad2e3a17, release: 0.12.1}
       mindspeed: &mindspeed-early {version: 0.12.1, commit: f2b0977ec85f0ce3906e34df1e1aafed7b22cafd}
@@ -162,7 +163,7 @@ stacks:
       triton-ascend: 3.2.0rc4
       transformers: 4.57.6
       vllm: 0.11.0
-      vllm-ascend: 0.11.0rc1
+      vllm-ascend: {version: 0.11.0rc1, ref: v0.11.0rc1, commit: c5fe179cef7f91096c5090bdd3de846cab92b736}
       megatron-core: *megatron-12
       mindspeed: *mindspeed-early
       mbridge: 0.15.1
@@ -183,7 +184,7 @@ stacks:
       triton-ascend: 3.2.0
       transformers: 4.57.6
       vllm: 0.13.0
-      vllm-ascend: 0.13.0
+      vllm-ascend: {version: 0.13.0, ref: v0.13.0, commit: 6281c1207a7a499e9f23a42b3a1e7027469f2b10}
       megatron-core: *megatron-12
       mindspeed: &mindspeed-12
         {version: 0.12.1, ref: 2.3.0_core_r0.12.1, commit: 674226a15a8214cc0c78f986b0b89fbe6b879ba1}
@@ -205,7 +206,7 @@ stacks:
       triton-ascend: 3.2.0
       transformers: 5.3.0
       vllm: 0.18.0
-      vllm-ascend: 0.18.0
+      vllm-ascend: {version: 0.18.0, ref: v0.18.0, commit: e18643f8a4d5bd9990727654318ad069ea0b56e2}
       megatron-core: *megatron-12
       mindspeed: *mindspeed-12
       mbridge: 0.15.1
@@ -235,7 +236,7 @@ stacks:
       vllm: 0.18.0
       vllm-ascend:
         version: 0.18.0
-        git: https://github.com/vllm-project/vllm-ascend.git
+        build: [a2, a3]
         ref: releases/v0.18.0
         commit: 35b0fdf7d57aee5bd93793e03506ae2d85959595
         release: 0.18.0
@@ -266,8 +267,23 @@ stacks:
       torch-npu: 2.10.0.post4
       triton-ascend: {version: 3.2.2, index: triton-ascend, requires: [attrs, decorator, pybind11, scipy]}
       transformers: 5.5.4  # Upstream names three; only this one meets every declared range.
-      vllm: 0.23.0
-      vllm-ascend: 0.23.0
+      vllm: {version: 0.23.0, requires: [setuptools-rust]}
+      vllm-ascend:
+        version: 0.23.0
+        ref: v0.23.0
+        commit: 5cb98caaadeff42b5b62b996e34bb2aaa29d20fd
+        # Its CMake files would download these during the build, which has no network.
+        downloads: &operator-tools
+          csrc/third_party/pkg/abseil-cpp-20230802.1.tar.gz:
+            https://gitcode.com/cann-src-third-party/abseil-cpp/releases/download/20230802.1/abseil-cpp-20230802.1.tar.gz
+          csrc/third_party/pkg/protobuf-25.1.tar.gz:
+            https://gitcode.com/cann-src-third-party/protobuf/releases/download/v25.1/protobuf-25.1.tar.gz
+          csrc/third_party/pkg/json.zip: https://gitcode.com/cann-src-third-party/json/releases/download/v3.11.3/include.zip
+          csrc/third_party/makeself/makeself.tar.gz:
+            https://gitcode.com/cann-src-third-party/makeself/releases/download/release-2.5.0-patch1.0/makeself-release-2.5.0-patch1.tar.gz
+        prepare: &unpack-operator-tools
+          - [python, -m, zipfile, -e, csrc/third_party/pkg/json.zip, csrc/third_party/json]
+          - [tar, -xf, csrc/third_party/makeself/makeself.tar.gz, -C, csrc/third_party/makeself, --strip-components=1]
       megatron-core: {version: 0.16.2, ref: core_r0.16.0, commit: ddc0d6774783b032ddceacc5714e653651daecb9, release: 0.16.1}
       mindspeed: {version: 0.16.0, ref: core_r0.16.0, commit: e4772499f7eb9fa9a68919dd1eaddef00e915b2d}
       mbridge: 0.15.1
@@ -301,9 +317,10 @@ stacks:
         patches:
           - {path: docker/patch/v0.5.7/sglang.patch, commit: 2418a7844abe4d490a1676dcf88fc3401adab362}
           - {path: docker/npu_patch/sglang.patch}
-        requires: [aiohttp, anthropic, blobfile, build, compressed-tensors, datasets, einops, fastapi, gguf, grpcio,
-                   grpcio-health-checking, grpcio-reflection, grpcio-tools, hf-transfer, interegular, ipython,
-                   "llguidance<0.8", modelscope, msgspec, openai==2.6.1, openai-harmony==0.0.4, orjson,
+        # Those of SGLang 0.5.7's extra srt_npu, which no wheel's metadata holds.
+        requires: [aiohttp, anthropic, blobfile==3.0.0, build, compressed-tensors, datasets, decord2, einops, fastapi,
+                   gguf, grpcio==1.75.1, grpcio-reflection==1.75.1, grpcio-tools==1.75.1, hf-transfer, interegular,
+                   ipython, "llguidance<0.8", modelscope, msgspec, openai==2.6.1, openai-harmony==0.0.4, orjson,
                    outlines==0.1.11, partial-json-parser, pillow, prometheus-client, py-spy, pybase64, pydantic,
                    python-multipart, pyzmq, requests, scipy, sentencepiece, setproctitle, soundfile==0.13.1, tiktoken,
                    timm==1.0.16, torchao==0.9.0, tqdm, uvicorn, uvloop, xgrammar==0.1.27]
@@ -331,6 +348,8 @@ stacks:
         ref: v0.2.2
         commit: 2418a7844abe4d490a1676dcf88fc3401adab362
         patches: [{path: docker/npu_patch/slime.patch}]
+    overrides:
+      numpy: {version: 1.26.0, reason: "slime's guide ends on it, as MindSpeed asks, although decord2 declares 1.26.4."}
 
   - trainer: vime
     cann: 9.0.0
@@ -349,10 +368,16 @@ stacks:
       transformers: 5.5.4
       vllm:
         version: 0.22.1
+        requires: [setuptools-rust]
         patches: [{path: docker/npu_patch/vllm.patch}]
       vllm-ascend:
         version: 0.22.1rc1
+        ref: v0.22.1rc1
+        commit: 5f6faa0cb8830f667266f3b8121cd1383606f2a1
+        release: 0.22.1rc1
         build: [a2, a3]
+        downloads: *operator-tools
+        prepare: *unpack-operator-tools
         patches: [{path: docker/npu_patch/vllm-ascend.patch}]
       torch-memory-saver: {version: 0.0.8, ref: 2026.6.0}
       megatron-core:

@@ -24,10 +24,10 @@ def build(source: dict[str, Any]) -> None:
             sys.exit(f"{' '.join(command)} failed in {source['name']}")
     if source["path"]:
         (SITE / f"cairn-{source['name']}.pth").write_text(f"{tree / source['path']}\n")
-    elif source["editable"]:
+    if source["editable"]:
         # `compat` puts the whole tree on the path, also the packages that its wheel would leave out.
         uv_install("--config-setting", "editable_mode=compat", "--editable", folder, **environment)
-    else:
+    elif not source["path"]:
         uv_install(*(sorted(folder.glob(source["wheels"])) if source["wheels"] else [folder]), **environment)
         return shutil.rmtree(tree)
     compile_bytecode(tree)

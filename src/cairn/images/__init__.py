@@ -9,13 +9,14 @@ from typing import Any, NamedTuple
 from cairn.images.image import Image
 from cairn.images.layers import plan_build
 from cairn.images.lock import load_lock
-from cairn.stack import Stack
+from cairn.stack import Stack, all_stacks
 
 __all__ = [
     "Image",
     "MockException",
     "ensure_environment",
     "ensure_image",
+    "ensure_python_image",
     "environment_record",
     "image_tag",
     "inspect_image",
@@ -39,6 +40,13 @@ def ensure_image(stack: Stack, mock: bool) -> Image:
     from cairn.images.build import build
 
     return build(plan_build(stack, mock)).image
+
+
+def ensure_python_image() -> Image:
+    """The smallest image with Python and bash: the base that all mock images share."""
+    from cairn.images.build import build_lowest
+
+    return build_lowest(plan_build(all_stacks()[0], mock=True))
 
 
 def inspect_image(name: str, host: str | None = None, *, pull: bool = False) -> Image | None:

@@ -52,7 +52,13 @@ def build(
     if frozen:
         refuse_open(plan.open_pins, pins)
     with engine_errors():
-        return _Build(plan, pins, registry or settings.registry(), fresh=upgrade).run(rebuild)
+        return _Build(plan, pins, registry or settings.registry(), fresh=upgrade).run(plan.layers, rebuild=rebuild)
+
+
+def build_lowest(plan: BuildPlan) -> Image:
+    """Only the first layer."""
+    with engine_errors():
+        return _Build(plan, read_pins(), settings.registry(), fresh=False).run(plan.layers[:1], rebuild=False).image
 
 
 def remote_name(tag: str, registry: str) -> str:
@@ -79,11 +85,11 @@ class _Build:
         self.registry = registry
         self.release: str = plan.stack.matrix["mock"]["debian"]
 
-    def run(self, rebuild: bool) -> Built:
-        plan, built = self.plan, []
+    def run(self, layers: Sequence[Layer], *, rebuild: bool) -> Built:
+        tag, built = layers[-1].tag, []
         if self.fresh:
-            self._close(plan.open_pins)
-        missing = plan.layers if rebuild else plan.layers[self._count_present() :]
+            self._close(self.plan.open_pins)
+        missing = layers if rebuild else layers[self._count_present(layers) :]
         if missing:
             self._require_same_cpu()
             # Whatever cannot be reached shows now, and not after an hour of building.
@@ -93,17 +99,17 @@ class _Build:
                 if rebuild or not self._adopt(layer):
                     self._build(layer)
                     built.append(layer.name)
-        return Built(Image.from_inspection(plan.tag, self.docker.api.inspect_image(plan.tag)), tuple(built))
+        return Built(Image.from_inspection(tag, self.docker.api.inspect_image(tag)), tuple(built))
 
     def _adopt(self, layer: Layer) -> bool:
         if image := cached_layer(self.docker, layer, self.pins):
             self.pins |= image.pins
         return image is not None
 
-    def _count_present(self) -> int:
+    def _count_present(self, layers: Sequence[Layer]) -> int:
         """How many layers, from the base up, are here or in the user's registry."""
-        for count in range(len(self.plan.layers), 0, -1):
-            layer = self.plan.layers[count - 1]
+        for count in range(len(layers), 0, -1):
+            layer = layers[count - 1]
             if self._adopt(layer) or (self._pull(layer) and self._adopt(layer)):
                 return count
         return 0
@@ -141,6 +147,8 @@ class _Build:
             return bases.pin_image(docker, plan.base, fresh=self.fresh)
         if pin.kind == "mock-base":
             return bases.pin_mock_base(docker, plan.base, self.release, plan.stack.arch, fresh=self.fresh)
+        if pin.kind == "file":
+            return context.close_file(pin)
         if pin.kind != "system":
             return context.close_package(plan, pin)
         if not pin.wanted:

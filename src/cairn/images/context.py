@@ -1,7 +1,8 @@
-"""Closes a layer's open packages, and lays out all that its build reads."""
+"""Closes a layer's open packages and files, and lays out all that its build reads."""
 
 from __future__ import annotations
 
+import shutil
 import tarfile
 import zipfile
 from dataclasses import replace
@@ -10,10 +11,23 @@ from typing import Any
 
 from cairn import terminal
 from cairn.findings import MachineError, error
-from cairn.images import git, index, store
-from cairn.images.layers import BuildPlan, Layer, OpenPin, built_from_source
+from cairn.images import git, index, settings, store, web
+from cairn.images.layers import BuildPlan, Layer, OpenPin, built_from_source, file_pin
 from cairn.images.lock import Package
 from cairn.images.pins import Pins
+
+
+def _file(url: str, sha256: str | None) -> store.Download:
+    def urls() -> list[str]:
+        if address := settings.mirrored(url):
+            return [address]
+        raise web.unreachable("a source's file", url, "CAIRN_MIRRORS turns it off")
+
+    return store.Download(url.rpartition("/")[2], sha256, None, urls)
+
+
+def close_file(pin: OpenPin) -> dict[str, Any]:
+    return {"sha256": store.fetch_all([_file(pin.wanted[0], None)])[0].name}
 
 
 def close_package(plan: BuildPlan, pin: OpenPin) -> dict[str, Any]:
@@ -55,8 +69,11 @@ def stage_layer(plan: BuildPlan, layer: Layer, pins: Pins, folder: Path) -> None
     if layer.name != "mock-device":
         stage_installer(plan, folder / "uv")
     for package in packages:
-        if built_from_source(plan.stack, package):
-            _stage_source(package, folder)
+        if component := built_from_source(plan.stack, package):
+            tree = _stage_source(package, folder)
+            for name, url in component.downloads.items():
+                (tree / name).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(store.fetch_all([_file(url, pins[file_pin(url).key]["sha256"])])[0], tree / name)
         else:
             with (folder / ("wheels.txt" if str(package.file).endswith(".whl") else "sdists.txt")).open("a") as listing:
                 listing.write(f"{package.name}=={package.version} --hash=sha256:{package.sha256}\n")
@@ -73,7 +90,7 @@ def stage_installer(plan: BuildPlan, target: Path) -> None:
     target.chmod(0o755)
 
 
-def _stage_source(package: Package, folder: Path) -> None:
+def _stage_source(package: Package, folder: Path) -> Path:
     tree = folder / "sources" / package.name
     if package.git:
         git.export(package.git, str(package.commit), tree)
@@ -87,3 +104,4 @@ def _stage_source(package: Package, folder: Path) -> None:
         unpacked.rmdir()
     for patch in package.patches:
         git.apply_patch(patch, package.name, tree)
+    return tree

@@ -42,6 +42,19 @@ class Docker:
     def push(self, name: str) -> None:
         self._transfer(f"Pushing {name}", name, "push")
 
+    def save(self, tags: Sequence[str]) -> Iterator[bytes]:
+        # The SDK saves one image at a time, which would write shared layers twice.
+        url = f"{self.api.base_url}/v{self.api.api_version}/images/get"
+        with self.api.get(url, params={"names": list(tags)}, stream=True) as response:
+            if not response.ok:
+                raise errors.DockerException(response.text)
+            yield from response.iter_content(1 << 20)
+
+    def load(self, archive: Iterable[bytes]) -> None:
+        for event in self.api.load_image(archive, quiet=True):
+            if "error" in event:
+                raise errors.DockerException(event["error"])
+
     def _transfer(self, title: str, name: str, verb: str) -> None:
         repository, tag = parse_repository_tag(name)
         done: dict[str, int] = {}
@@ -108,7 +121,7 @@ def engine_errors() -> Iterator[None]:
     """Turn whatever else the engine refuses into a finding."""
     try:
         yield
-    except (errors.DockerException, requests.ConnectionError) as problem:
+    except (errors.DockerException, requests.RequestException) as problem:
         cause = str(getattr(problem, "explanation", None) or problem)
         full = "no space left" in cause.lower()
         fix = (

@@ -57,7 +57,7 @@ def labels_for(plan: BuildPlan, layer: Layer, pins: Mapping[str, Any]) -> dict[s
     if layer is not plan.layers[-1]:
         return labels
     stack = plan.stack
-    commits = {pin.package: closed[pin.key]["commit"] for pin in plan.open_pins if pin.kind == "git"}
+    commits = {pin.package: closed[pin.key].get("commit") for each in below for pin in each.open_pins}
     sources = [
         {"name": p.name, "git": p.git, "commit": p.commit or commits.get(p), "patches": p.patches}
         for each in below

@@ -21,10 +21,10 @@ _TAG_DIGITS = 12
 class OpenPin:
     """Something that the committed lock cannot fix, and the first build does."""
 
-    kind: Literal["image", "mock-base", "system", "wheel", "mock-wheel", "git"]
+    kind: Literal["image", "mock-base", "system", "wheel", "mock-wheel", "git", "file"]
     key: str  # its entry in cairn.lock
     package: Package | None = None
-    wanted: tuple[str, ...] = ()  # system packages
+    wanted: tuple[str, ...] = ()  # system packages, or a file's address
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class BuildPlan:
 
     @property
     def open_pins(self) -> list[OpenPin]:
-        return [pin for layer in self.layers for pin in layer.open_pins]
+        return list({pin.key: pin for layer in self.layers for pin in layer.open_pins}.values())
 
 
 def plan_build(stack: Stack, mock: bool, *, base_image: str | None = None, stand_in: bool = False) -> BuildPlan:
@@ -78,6 +78,8 @@ def plan_build(stack: Stack, mock: bool, *, base_image: str | None = None, stand
         pins = _base_pins(stack, base, chooses_base) if name == names[0] else []
         pins += [_system_pin(stack, base, stand_in)] * (name == "cann")
         pins += [_package_pin(package, stack, mock) for package in own if package.is_open]
+        sources = [part for package in own if (part := built_from_source(stack, package))]
+        pins += [file_pin(url) for part in sources for url in part.downloads.values()]
         files = _files(name) | _description(name, stack, own, mock=mock, last=name == names[-1])
         inputs = [parent, [pin.key for pin in pins], [package.to_json() for package in own]]
         inputs.append(sorted((path, hashlib.sha256(data).hexdigest()) for path, data in files.items()))
@@ -129,6 +131,10 @@ def _package_pin(package: Package, stack: Stack, mock: bool) -> OpenPin:
     return OpenPin(kind, f"{kind} {package.name} {package.version} py{python} {stack.arch}", package)
 
 
+def file_pin(url: str) -> OpenPin:
+    return OpenPin("file", f"file {url}", wanted=(url,))
+
+
 def _read_tree(folder: Path, prefix: str = "") -> dict[str, bytes]:
     def shipped(path: Path) -> bool:
         return not any(part.startswith(".") or part == "__pycache__" for part in path.relative_to(folder).parts)
@@ -171,5 +177,5 @@ def _recipe(component: Component, stack: Stack) -> dict[str, Any]:
         env["SOC_VERSION"] = stack.matrix["chips"][stack.chip]["soc"]  # Unset, the build would ask npu-smi.
     if component.git:
         env["SETUPTOOLS_SCM_PRETEND_VERSION"] = component.version  # The tree has no history to derive it from.
-    steps = ("name", "folder", "prepare", "wheels", "editable", "path")
+    steps = ("name", "folder", "prepare", "wheels", "editable", "path", "downloads")
     return {**{key: getattr(component, key) for key in steps}, "env": env}

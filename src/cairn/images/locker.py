@@ -92,7 +92,7 @@ class _Locker:
 
     def _requirements(self, component: Component) -> list[str]:
         if component.requires_file:
-            return self._listed_in_sdist(component, component.requires_file)
+            return [*self._listed_in_sdist(component, component.requires_file), *(component.requires or ())]
         if component.requires is not None:
             return list(component.requires)
         return [f"{component.name}=={component.release or component.version}"]
@@ -147,20 +147,27 @@ class _Locker:
         release = (self.file(name, part.release, layer, python),) if part.release else ()
         if part.index:
             return [Package(name, part.version, layer, index=indexes[part.index], substitutes=release)]
-        source = Package(name, part.version, layer, patches=tuple(part.patches), substitutes=release)
-        if part.git:
-            return [replace(source, git=part.git, ref=part.ref, commit=part.commit or self._commit(part))]
-        chips = self.stack.matrix["chips"]
-        built, ready = tuple(c for c in chips if c in part.build), tuple(c for c in chips if c not in part.build)
-        wheels = [replace(self.file(name, part.version, layer, python), chips=ready * bool(built))] if ready else []
+        chips = tuple(self.stack.matrix["chips"])
+        built = chips if part.git and not part.build else tuple(chip for chip in chips if chip in part.build)
+        ready = tuple(chip for chip in chips if chip not in built)
         if not built:
-            return wheels
-        sdist = self.file(name, part.version, layer, None)
-        others = tuple(replace(wheel, chips=()) for wheel in wheels)
-        return [*wheels, replace(sdist, chips=built * bool(ready), patches=source.patches, substitutes=others)]
+            return [self.file(name, part.version, layer, python)]
+        if part.git:
+            source = Package(name, part.version, layer, git=part.git, ref=part.ref, commit=self._commit(part))
+        else:
+            source = self.file(name, part.version, layer, None)
+        if not ready:
+            return [replace(source, patches=tuple(part.patches), substitutes=release)]
+        wheel = self.file(name, part.version, layer, python)
+        return [
+            replace(wheel, chips=ready),
+            replace(source, chips=built, patches=tuple(part.patches), substitutes=(wheel,)),
+        ]
 
     def _commit(self, part: Component) -> str | None:
-        """The commit that the ref named when first locked, or names now; open if its host cannot be reached."""
+        """The matrix's; else what the ref named when first locked, or names now; open if its host is out of reach."""
+        if part.commit:
+            return part.commit
         for package in self.kept:
             if (package.git, package.ref) == (part.git, part.ref) and package.commit:
                 return package.commit

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import functools
+import threading
+
 import requests
 from requests.adapters import HTTPAdapter, Retry
 
@@ -13,11 +16,18 @@ PARALLEL = 8
 
 
 def get(url: str, headers: dict[str, str], *, stream: bool = False) -> requests.Response:
+    verify = settings.ca_bundle() or True
+    return _session(threading.get_ident()).get(url, headers=headers, stream=stream, timeout=TIMEOUT, verify=verify)
+
+
+@functools.lru_cache(maxsize=4 * PARALLEL)
+def _session(_thread: int) -> requests.Session:
+    """One for each thread, so that its connections are used again."""
     session = requests.Session()
     retry = Retry(total=4, connect=1, other=0, backoff_factor=0.5, status_forcelist=(429, 500, 502, 503, 504))
     for scheme in ("http://", "https://"):
         session.mount(scheme, HTTPAdapter(max_retries=retry))
-    return session.get(url, headers=headers, stream=stream, timeout=TIMEOUT, verify=settings.ca_bundle() or True)
+    return session
 
 
 def unreachable(what: str, url: str, problem: Exception | str) -> MachineError:

@@ -49,6 +49,7 @@ class Component:
     build: Sequence[str] = ()
     needs_cann: bool = False
     env: Mapping[str, str] = field(default_factory=dict)
+    downloads: Mapping[str, str] = field(default_factory=dict)
     folder: str = "."
     prepare: Sequence[Sequence[str]] = ()
     wheels: str | None = None
