@@ -43,7 +43,9 @@ _ON_A_CPU = {
     "OMP_NUM_THREADS": "1",  # also makes sums, and so the metrics, repeat exactly
     "MKL_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
+    "TQ_NUM_THREADS": "1",
     "TOKENIZERS_PARALLELISM": "false",
+    "JE_ARROW_MALLOC_CONF": "background_thread:false",  # the fork server must stay at one thread
     "TORCHDYNAMO_DISABLE": "1",
     "CUDA_VISIBLE_DEVICES": "",  # a GPU in this machine must not be taken for the device
     "RAY_enable_worker_prestart": "0",

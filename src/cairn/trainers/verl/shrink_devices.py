@@ -43,6 +43,9 @@ def shrink_devices(edits: Edits, nodes: int) -> Topology:
     world = math.lcm(*groups)
     training = math.lcm(rollout, world // math.gcd(world, nodes))  # a replica of the engine stays on one node
     teaching = _shrink_teachers(edits, nodes)
+    for key, size in {"trainer.nnodes": nodes, "trainer.n_gpus_per_node": training}.items():
+        if key in edits.settings.given:  # otherwise it follows the recipe's hardware
+            edits.set(key, size, "the mock's devices", never)
     return Topology(nodes, training, teaching, math.lcm(*heads), math.lcm(*layers), math.lcm(*experts))
 
 
