@@ -10,10 +10,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cairn.engine import connect
-from cairn.findings import MachineError, error
 from cairn.host.claims import Claim, Ledger
 from cairn.host.machine import Machine, probe_seconds
+from cairn.host.npu_smi import Chip
 from cairn.host.survey import Survey
+from cairn.runtimes.containers import engine_errors, variables
 
 if TYPE_CHECKING:
     from docker import DockerClient
@@ -21,7 +22,10 @@ if TYPE_CHECKING:
 ASCEND_RUNTIME = "ascend"
 # An idle chip uses about 3 GiB. Far more means a process that npu-smi does not list, such as one in another pod.
 _IDLE_MIB = 8192
-_WORKING = ("ok", "warning")
+
+
+def is_working(chip: Chip) -> bool:
+    return chip.health.lower() in ("ok", "warning")
 
 
 def parse_ids(text: str) -> list[int]:
@@ -43,14 +47,9 @@ def spell_ids(ids: Iterable[int]) -> str:
 
 @contextlib.contextmanager
 def engine_of(machine: Machine) -> Iterator[DockerClient]:
-    from docker.errors import DockerException
-
-    with contextlib.closing(connect(machine.endpoint, timeout=probe_seconds())) as client:
-        try:
-            yield client
-        except (DockerException, OSError) as fault:
-            fix = "Check the engine with `docker info`."
-            raise MachineError(error("no-docker", f"Docker failed: {fault}", machine.where, fix)) from None
+    client = connect(machine.endpoint, timeout=probe_seconds())
+    with contextlib.closing(client), engine_errors("say what it runs", machine.where):
+        yield client
 
 
 @dataclass(frozen=True)
@@ -87,7 +86,7 @@ def _chip_holders(survey: Survey) -> Iterator[tuple[int, str]]:
     for number in survey.ids if survey.chips else ():
         if (chip := survey.chips.get(number)) is None:
             yield number, "not listed by npu-smi"
-        elif chip.health.lower() not in _WORKING:
+        elif not is_working(chip):
             yield number, f"its health is {chip.health}"
         elif chip.processes:
             yield number, "held by " + ", ".join(f"{p.name} (pid {p.pid})" for p in chip.processes[:3])
@@ -101,6 +100,5 @@ def _given_to(container: Mapping[str, Any], survey: Survey) -> list[int]:
     paths = {device["PathOnHost"] for device in host.get("Devices") or ()}
     given = [number for number in survey.ids if survey.nodes[f"davinci{number}"].path in paths]
     if host.get("Runtime") == ASCEND_RUNTIME:
-        env = dict(entry.partition("=")[::2] for entry in config.get("Env") or ())
-        given += parse_ids(env.get("ASCEND_VISIBLE_DEVICES", ""))
+        given += parse_ids(variables(config.get("Env")).get("ASCEND_VISIBLE_DEVICES", ""))
     return given

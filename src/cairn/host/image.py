@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from cairn.findings import Finding, error
 from cairn.host.survey import Survey
+from cairn.runtimes.containers import variables
 
 if TYPE_CHECKING:
     from docker import DockerClient
@@ -15,12 +16,14 @@ _CPUS = {"amd64": "x86_64", "arm64": "aarch64"}
 
 
 def inspect_image(client: DockerClient, image: str) -> Mapping[str, Any] | None:
-    from docker.errors import NotFound
+    from docker.errors import APIError
 
     try:
         return client.images.get(image).attrs
-    except NotFound:
-        return None
+    except APIError as fault:
+        if fault.is_client_error() or "reference" in str(fault.explanation):  # absent, or no name at all
+            return None
+        raise
 
 
 def _built_for(attributes: Mapping[str, Any]) -> str | None:
@@ -28,7 +31,7 @@ def _built_for(attributes: Mapping[str, Any]) -> str | None:
     config = attributes.get("Config") or {}
     if chip := (config.get("Labels") or {}).get("cairn.chip"):
         return str(chip)
-    soc = dict(entry.partition("=")[::2] for entry in config.get("Env") or ()).get("SOC_VERSION", "").lower()
+    soc = variables(config.get("Env")).get("SOC_VERSION", "").lower()
     return "a2" if soc.startswith("ascend910b") else "a3" if soc.startswith("ascend910_93") else None
 
 

@@ -12,9 +12,9 @@ from typing import Any, BinaryIO
 
 from cairn.files import read_text
 from cairn.findings import Finding, InputError, error
-from cairn.recipe import Recipe, data_file, weights_folder
+from cairn.recipe import Recipe, data_file, shipped_recipes, weights_folder
 
-_LFS_POINTER = b"version https://git-lfs"
+LFS_POINTER = "is a Git LFS pointer, not the file itself"
 _MAX_INDEX_BYTES = 100_000_000  # safetensors' own limit for a header
 # In the order in which transformers looks for them.
 _WEIGHTS = ("model.safetensors", "model.safetensors.index.json", "pytorch_model.bin", "pytorch_model.bin.index.json")
@@ -23,8 +23,18 @@ _MOST_SHOWN = 8
 
 
 def input_findings(recipe: Recipe, root: Path) -> list[Finding]:
-    fetch = f"`cairn fetch {shlex.quote(recipe.file if '/' in recipe.file or '.' in recipe.file else recipe.name)}`"
-    findings = []
+    return [*weight_findings(recipe, root), *data_findings(recipe, root)]
+
+
+def fetch_command(recipe: Recipe) -> str:
+    """With the recipe as the user would name it."""
+    shipped = shipped_recipes().get(recipe.name)
+    words = ["cairn", "fetch", recipe.name if shipped and shipped == Path(recipe.file).resolve() else recipe.file]
+    return f"`{shlex.join([*words, '--model', recipe.model] if recipe.from_command_line('model') else words)}`"
+
+
+def weight_findings(recipe: Recipe, root: Path) -> list[Finding]:
+    findings, fetch = [], fetch_command(recipe)
     for model in dict.fromkeys(recipe.all_models.values()):
         folder = root / weights_folder(model)
         if not folder.is_dir() or not any(path.name[0] != "." for path in folder.iterdir()):
@@ -35,11 +45,19 @@ def input_findings(recipe: Recipe, root: Path) -> list[Finding]:
             fix = f"Run {fetch}, which gets what is missing; in a git clone, run `git lfs pull`."
             message = f"The weights of {model} are incomplete."
             findings.append(error("bad-weights", message, str(folder), fix, [*faults[:_MOST_SHOWN], *more]))
+    return findings
+
+
+def data_findings(recipe: Recipe, root: Path, *, own_only: bool = False) -> list[Finding]:
+    """`own_only` leaves out the catalogue's data sets."""
+    findings = []
     for name, file in dict.fromkeys((n, data_file(n, split)) for split, names in recipe.data.items() for n in names):
-        if fault := file_fault(root / file):
-            fix = "Put your file there, or name another root with --data-path." if "/" in name else f"Run {fetch}."
+        is_own = "/" in name
+        if (is_own or not own_only) and (fault := file_fault(root / file)):
+            fix = "Put your file there" if is_own else f"Run {fetch_command(recipe)}"
             code = "bad-data" if os.path.lexists(root / file) else "no-data"
-            findings.append(error(code, f"The data file {file} {fault}.", str(root / file), fix))
+            message = f"The data file {file} {fault}."
+            findings.append(error(code, message, str(root / file), f"{fix}, or name another root with --data-path."))
     return findings
 
 
@@ -74,8 +92,8 @@ def file_fault(path: Path) -> str | None:
             head, size = file.read(64), path.stat().st_size
             if not size:
                 return "is empty"
-            if _LFS_POINTER in head:
-                return "is a Git LFS pointer, not the file itself"
+            if b"version https://git-lfs" in head:
+                return LFS_POINTER
             return _format_fault(path, file, head, size)
     except (OSError, ValueError) as fault:
         return f"cannot be read ({getattr(fault, 'strerror', fault)})"

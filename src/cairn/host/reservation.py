@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from docker import DockerClient
 
 _MOUNTED_BY_ASCEND_RUNTIME = (DRIVER_LIBRARIES, "/usr/local/dcmi", NPU_SMI)
-_MOST_AT_ONCE = 8  # sshd refuses more than ten logins that are under way
+MOST_AT_ONCE = 8  # sshd refuses more than ten logins that are under way
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,20 @@ class Request:
             message = f"The recipe takes {count} devices{pairs}; free now: {spell_ids(free) or 'none'}."
             fix = "Wait, stop what holds them, or lower --devices."
             raise MachineError(error("device-busy", message, where, fix, occupancy.describe()))
-        return self._with_card_one(survey, free, tuple(sorted(chosen)))
+        chosen = self._with_card_one(survey, free, tuple(sorted(chosen)))
+        self._refuse_other_visibility(self._device_env(survey, chosen))
+        return chosen
+
+    def _device_env(self, survey: Survey, ids: Sequence[int]) -> dict[str, str]:
+        return device_env(ids, survey.ids if self.local or self.privileged else ids)
+
+    def _refuse_other_visibility(self, needed: Mapping[str, str]) -> None:
+        """A recipe's `env` wins over a node's, and here would send the trainer to devices that it was not given."""
+        for name, value in needed.items():
+            if self.recipe.env.get(name, value) != value:
+                message = f"{name}={self.recipe.env[name]} contradicts this run's devices, which need {name}={value}."
+                fix = f"Remove {name}: Cairn sets it. Choose devices with --device-ids."
+                raise InputError(error("device-visibility", message, self.recipe.where(f"env.{name}"), fix))
 
     def _with_card_one(self, survey: Survey, free: list[int], chosen: tuple[int, ...]) -> tuple[int, ...]:
         """verl 0.7.1 reads the driver's version from card 1 and from no other."""
@@ -96,11 +109,10 @@ class Request:
             "docker": info.get("ServerVersion", ""),
             "kernel": info.get("KernelVersion", ""),
         }
-        visible = survey.ids if self.local or self.privileged else ids
         node = Node(
             engine=survey.machine.engine,
             device_ids=ids,
-            env=device_env(ids, visible) | port_env(self.recipe, free_ports(survey, ids), rank),
+            env=self._device_env(survey, ids) | port_env(self.recipe, free_ports(survey, ids), rank),
             facts={name: value for name, value in facts.items() if value},
         )
         if self.local:
@@ -185,7 +197,7 @@ def reserve(
     """
     request = Request(recipe, stack, device_ids, local, privileged)
     machines = [Machine()] if local else machines_of(engines, recipe.nodes)
-    with ThreadPoolExecutor(_MOST_AT_ONCE) as pool:
+    with ThreadPoolExecutor(MOST_AT_ONCE) as pool:
         surveys = list(pool.map(Survey.take, machines))
     if recipe.chip == "cuda":
         nodes = [_cuda_node(request, machine) for machine in machines]

@@ -1,0 +1,145 @@
+"""Getting a host ready: `doctor` and `fetch`."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import TYPE_CHECKING
+
+from cairn.cli import flags
+from cairn.cli.command import Result, command
+from cairn.findings import InputError, error, has_errors
+
+if TYPE_CHECKING:
+    from cairn.host.doctor import Examination
+    from cairn.recipe import Overrides
+
+_REPORT_FILE = "cairn-doctor-report.json"
+# Errors with these codes mean that the machine lacks something (exit 3), and not merely that the answer is no.
+_LACKS = frozenset(
+    {"no-docker", "no-shell", "no-device", "driver-missing", "too-few-devices", "no-image", "no-weights", "no-data"}
+)
+_STYLES = {"ok": "good", "warning": "warning", "error": "error", "not-examined": "dim"}
+
+
+@command(
+    "doctor",
+    example="cairn doctor\ncairn doctor --recipe dapo_qwen3_8b --deep --report",
+    recipe="Also check what this recipe needs: its chip, devices, memory, disk, weights and data.",
+    hosts=flags.HOSTS_HELP,
+    device_ids=flags.DEVICE_HELP["device_ids"],
+    image=flags.HELP["image"],
+    runtime="docker, or local inside a pod that has the stack.",
+    privileged="With --deep: test in a privileged container.",
+    deep="Run a small matmul and an all-reduce on the devices, in the image.",
+    report=f"Write redacted evidence for a bug report to this file (with no value: {_REPORT_FILE}).",
+)
+def doctor(
+    overrides: Overrides,
+    recipe: str | None = None,
+    hosts: str | None = None,
+    device_ids: str | None = None,
+    image: str | None = None,
+    runtime: str = "docker",
+    privileged: bool = False,
+    deep: bool = False,
+    report: str | None = None,
+    data_path: str | None = None,
+) -> Result:
+    """Say whether this host is ready for a run, and what to do if it is not."""
+    import json
+    from dataclasses import replace
+    from pathlib import Path
+
+    from cairn.files import write_atomically
+    from cairn.host.doctor import Question, examine, redacted_report
+    from cairn.places import data_root
+    from cairn.recipe import Overrides, load_recipe
+    from cairn.stack import all_stacks
+
+    if not recipe and replace(overrides, cann=None, chip=None) != Overrides():
+        message = "Of the flags that change a recipe, only --cann and --chip work without one."
+        raise InputError(error("usage", message, fix="Add --recipe."))
+    if runtime not in ("docker", "local") or (runtime == "local" and (hosts or image)):
+        message = "The runtime is docker, or local with neither --hosts nor --image."
+        raise InputError(error("usage", message, "--runtime", "Drop or correct the flag."))
+    engines, ids = flags.parse_hosts(hosts) or (None,), flags.parse_device_ids(device_ids) or None
+    local = runtime == "local"
+    loaded = load_recipe(recipe, overrides) if recipe else None
+    chip = overrides.chip and all_stacks(overrides.chip)[0].chip
+    examination = examine(
+        Question(data_root(data_path), loaded, overrides.cann, chip, engines, ids, image, local, privileged, deep)
+    )
+    findings = examination.findings
+    file = (report if isinstance(report, str) else _REPORT_FILE) if report else None
+    if file:
+        write_atomically(Path(file), json.dumps(redacted_report(examination), indent=2, ensure_ascii=False) + "\n")
+    checks = [{**check.to_json(), "details": check.details} for check in examination.checks]
+    lacks = any(finding.code in _LACKS for finding in findings)
+    data = {"ready": not has_errors(findings), "checks": checks, "report": file}
+    return Result(data, lambda: _show_examination(examination, file), findings, 3 if lacks else None)
+
+
+doctor.optional = ("report",)
+
+
+def _show_examination(examination: Examination, report: str | None) -> None:
+    from cairn.terminal import paint, printable
+
+    width, heading = max(len(check.name) for check in examination.checks), ""
+    if examination.findings:
+        print()
+    for check in examination.checks:
+        if check.host != heading:
+            print(paint(printable(heading := check.host) or "all nodes", "bold"))
+        status = paint(f"{check.status.replace('-', ' '):<12}", _STYLES[check.status])
+        print(f"{status}  {check.name:<{width}}  {printable(check.summary)}")
+        for line in check.details:
+            print(f"{'':<{width + 16}}{printable(line)}")
+    counts = Counter(check.status for check in examination.checks)
+    verdict = "Not ready" if counts["error"] else "Ready, as far as examined" if counts["not-examined"] else "Ready"
+    tally = ", ".join(f"{counts[status]} {status.replace('-', ' ')}" for status in _STYLES if counts[status])
+    print(f"\n{verdict}: {tally}.")
+    if report:
+        print(f"Wrote {printable(report)}. Read it before you share it.")
+
+
+@command(
+    "fetch",
+    example="cairn fetch dapo_qwen3_8b\ncairn fetch dapo_qwen3_8b --hub modelscope",
+    hub="huggingface or modelscope (default: $CAIRN_HUB, else huggingface).",
+    endpoint="The address of a mirror (default: $HF_ENDPOINT or $MODELSCOPE_ENDPOINT).",
+    revision="The trained model's branch, tag or commit; NAME=REVISION for another input. Repeatable.",
+    only="weights or data.",
+    verify="Hash the files that are here, and compare them with the record of their fetch.",
+    plan="Say what would be fetched, and write nothing.",
+)
+def fetch(
+    recipe: str,
+    overrides: Overrides,
+    hub: str | None = None,
+    endpoint: str | None = None,
+    revision: tuple[str, ...] = (),
+    only: str | None = None,
+    verify: bool = False,
+    plan: bool = False,
+    data_path: str | None = None,
+) -> Result:
+    """Get a recipe's weights and data into the data root. What is here already is kept."""
+    from cairn import fetch as fetching
+    from cairn.host.sizes import human_size
+    from cairn.places import data_root
+    from cairn.recipe import load_recipe
+    from cairn.terminal import print_table
+
+    choice, root = fetching.open_hub(hub, endpoint), data_root(data_path)
+    outcomes, findings = fetching.fetch(
+        load_recipe(recipe, overrides), root, choice, revisions=revision, only=only, verify=verify, plan=plan
+    )
+    fields = ("name", "kind", "folder", "status", "revision", "bytes")
+    rows = [(o.name, o.status, (o.revision or "-")[:12], human_size(o.bytes), o.folder) for o in outcomes]
+    return Result(
+        {"root": root, "items": [{name: getattr(outcome, name) for name in fields} for outcome in outcomes]},
+        lambda: print_table(("Input", "Status", "Revision", "Download", "Folder"), rows),
+        findings,
+        3 if any(finding.code in _LACKS for finding in findings) else None,
+    )

@@ -1,0 +1,186 @@
+"""Everything that a recipe needs: first what is missing and whether it fits, then the work."""
+
+from __future__ import annotations
+
+import contextlib
+import fcntl
+import functools
+import shutil
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from cairn.fetch.caches import Cached, cached_copies
+from cairn.fetch.filling import Filling
+from cairn.fetch.hubs import Hub, HubChoice, HubFile, Snapshot, hub_error, public_address
+from cairn.fetch.items import Item, items_of
+from cairn.fetch.record import OWN_FOLDER, Record
+from cairn.fetch.transfer import Digest
+from cairn.findings import Finding, InputError, MachineError, did_you_mean, error, warning
+from cairn.host.inputs import data_findings
+from cairn.host.sizes import human_size
+from cairn.recipe import Recipe
+from cairn.terminal import say, working
+
+_SPARE_BYTES = 64 << 20
+
+
+@dataclass
+class Outcome:
+    name: str
+    kind: str
+    folder: Path
+    status: str  # present, verified, damaged, linked, downloaded; with a plan also to-link and to-download
+    revision: str | None = None
+    bytes: int = 0  # downloaded, or with a plan still to download
+    findings: list[Finding] = field(default_factory=list)
+
+
+def fetch(
+    recipe: Recipe,
+    root: Path,
+    choice: HubChoice,
+    *,
+    revisions: Sequence[str] = (),
+    only: str | None = None,
+    verify: bool = False,
+    plan: bool = False,
+) -> tuple[list[Outcome], list[Finding]]:
+    """`revisions` are NAME=REVISION, or a bare one for the trained model."""
+    if only not in (None, "weights", "data"):
+        raise InputError(error("usage", f"--only takes weights or data, not {only!r}.", "--only", "Give one of them."))
+    items = items_of(recipe, root)
+    wanted = _revisions(revisions, recipe, items)
+    items = [item for item in items if only in (None, "weights" if item.kind == "model" else "data")]
+    connect = functools.cache(choice.connect)
+    fillings = [_prepare(item, wanted.get(item.name), root, connect) for item in items]
+    _require_space([filling for filling in fillings if filling])
+    outcomes = [
+        (_planned(filling) if plan else _fill(filling)) if filling else _present(item, verify)
+        for item, filling in zip(items, fillings, strict=True)
+    ]
+    own = [] if only == "weights" else data_findings(recipe, root, own_only=True)
+    return outcomes, [*(finding for outcome in outcomes for finding in outcome.findings), *own]
+
+
+def _revisions(given: Sequence[str], recipe: Recipe, items: Sequence[Item]) -> Mapping[str, str]:
+    pairs = {name or recipe.model: revision for name, _, revision in (text.rpartition("=") for text in given)}
+    names = [item.name for item in items]
+    for name, revision in pairs.items():
+        if name not in names or not revision or ".." in revision:
+            fix = did_you_mean(name, set(names) - {name}) or f"Write NAME=REVISION, for one of {', '.join(names)}."
+            raise InputError(error("usage", f"{name}={revision} is no revision of an input.", "--revision", fix))
+    return pairs
+
+
+def _prepare(item: Item, revision: str | None, root: Path, connect: Callable[[], Hub]) -> Filling | None:
+    """None if the folder needs nothing. A hub is asked only when neither the folder nor a cache will do."""
+    if item.folder.is_symlink() and not item.folder.exists():
+        message = f"This is a link to {item.folder.readlink()}, which is missing."
+        raise MachineError(error("broken-link", message, str(item.folder), "Mount that disk, or remove the link."))
+    earlier = Record.read(item.folder)
+    unfinished = earlier and not (earlier.complete and all((item.folder / name).exists() for name in earlier.files))
+    if not unfinished and not item.faults() and revision in (None, earlier and earlier.revision):
+        return None
+    caches = cached_copies(item.repo, item.kind, revision or (earlier.revision if earlier else None), root)
+    if whole := next((cached for cached in caches if item.is_whole_in(cached.folder)), None):
+        record = Record(whole.hub, "", item.repo, whole.revision)
+        filling = Filling(item, _cached_snapshot(item, whole), record, earlier, None)
+        filling.sort_files([whole.folder], trusted=True)
+    else:
+        hub = connect()
+        # A repair keeps to the revision that the folder has.
+        kept = earlier.revision if earlier and earlier.hub == hub.name else None
+        snapshot = _hub_snapshot(item, hub, revision or kept)
+        record = Record(hub.name, public_address(hub.endpoint), snapshot.repo, snapshot.revision)
+        filling = Filling(item, snapshot, record, earlier, hub)
+        filling.sort_files([cached.folder for cached in caches])
+    return filling
+
+
+def _cached_snapshot(item: Item, cached: Cached) -> Snapshot:
+    """With no hub to ask, a file's own hash stands for the hub's."""
+    names = item.choose(path.name for path in cached.folder.iterdir() if path.is_file()).values()
+    with working(f"Hashing {item.name} in {cached.folder}"):
+        digests = {name: Digest.of(cached.folder / name, HubFile(0)) for name in names}
+    return Snapshot(item.repo, item.kind, cached.revision, {n: HubFile(d.size, d.sha256) for n, d in digests.items()})
+
+
+def _hub_snapshot(item: Item, hub: Hub, revision: str | None) -> Snapshot:
+    try:
+        with working(f"Asking {public_address(hub.endpoint)} for {item.repo}"):
+            snapshot = hub.snapshot(item.repo, item.kind, revision)
+    except Exception as fault:  # each client has errors of its own, and those of its HTTP library
+        raise hub_error(hub, item.repo, fault) from None
+    needed = item.data_files.values() or ["config.json"]
+    if missing := [name for name in needed if name not in snapshot.files]:
+        message = f"{snapshot.repo} at {snapshot.revision[:12]} has no {', '.join(missing)}."
+        raise MachineError(error("not-on-hub", message, fix="Try another --revision or --hub."))
+    return snapshot
+
+
+def _require_space(fillings: Sequence[Filling]) -> None:
+    """Links may put folders on different disks."""
+    by_disk: dict[int, tuple[Path, int]] = {}
+    for filling in (filling for filling in fillings if filling.downloads):
+        place = next(path for path in (filling.item.folder, *filling.item.folder.parents) if path.exists())
+        first, needed = by_disk.get(disk := place.stat().st_dev, (place, 0))
+        by_disk[disk] = first, needed + filling.bytes_needed
+    for place, needed in by_disk.values():
+        if needed + _SPARE_BYTES > (free := shutil.disk_usage(place).free):
+            message = f"The download needs {human_size(needed + _SPARE_BYTES)}, and {human_size(free)} is free."
+            raise MachineError(error("disk-full", message, str(place), "Free some space, or choose --data-path."))
+
+
+@contextlib.contextmanager
+def _alone_in(folder: Path) -> Iterator[None]:
+    (folder / OWN_FOLDER).mkdir(parents=True, exist_ok=True)
+    with (folder / OWN_FOLDER / "lock").open("a") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            say(f"Waiting for another fetch into {folder}")
+            fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+def _fill(filling: Filling) -> Outcome:
+    item = filling.item
+    with _alone_in(item.folder):
+        now = Record.read(item.folder)
+        finished_meanwhile = now and now != filling.earlier and now.complete and now.revision == filling.record.revision
+        if finished_meanwhile and not item.faults():
+            return _present(item, verify=False)
+        filling.run()
+    findings, status = filling.findings, "downloaded" if filling.downloads else "linked" if filling.links else "present"
+    if faults := item.faults():
+        message, fix = f"{item.name} is not usable as the hub has it.", "Choose another --revision, or add the files."
+        findings, status = [*findings, error("bad-download", message, str(item.folder), fix, faults)], "damaged"
+    return Outcome(item.name, item.kind, item.folder, status, filling.record.revision, filling.received, findings)
+
+
+def _planned(filling: Filling) -> Outcome:
+    item, status = filling.item, "to-download" if filling.downloads else "to-link" if filling.links else "present"
+    return Outcome(item.name, item.kind, item.folder, status, filling.record.revision, filling.bytes_needed)
+
+
+def _present(item: Item, verify: bool) -> Outcome:
+    record = Record.read(item.folder)
+    outcome = Outcome(item.name, item.kind, item.folder, "present", record.revision if record else None)
+    if verify and not record:
+        message = f"{item.name} was not verified: Cairn did not fetch it, so no hashes are recorded."
+        fix = f"Add --revision {item.name}=main (master on ModelScope) to compare it with the hub."
+        outcome.findings.append(warning("not-examined", message, str(item.folder), fix))
+    elif verify and record:
+        with working(f"Verifying {item.name}"):
+            changed = [
+                n for n, f in record.files.items() if Digest.of(item.folder / n, HubFile(0)).sha256 != f["sha256"]
+            ]
+        outcome.status = "damaged" if changed else "verified"
+        if changed:
+            message, fix = (
+                f"Files of {item.name} have changed since they were fetched.",
+                "Delete them, and fetch again.",
+            )
+            outcome.findings.append(error("changed-input", message, str(item.folder), fix, changed))
+    return outcome

@@ -1,0 +1,58 @@
+"""What a recipe needs from a hub: one item for each folder."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from cairn.fetch.hubs import Kind
+from cairn.host.inputs import file_fault, weight_faults
+from cairn.recipe import Recipe, catalogue, weights_folder
+
+_BESIDE_WEIGHTS = ("*.json", "*.txt", "*.model", "*.tiktoken", "*.jinja", "*.py", "LICENSE*", "README.md")
+
+
+@dataclass(frozen=True)
+class Item:
+    name: str
+    repo: str
+    kind: Kind
+    folder: Path
+    data_files: Mapping[str, str] = field(default_factory=dict)  # name here -> name on the hub
+    convert: str = ""
+
+    def faults(self) -> list[str]:
+        if not self.folder.is_dir():
+            return ["the folder is missing"]
+        if self.kind == "model":
+            return weight_faults(self.folder)
+        return [f"{name} {fault}" for name in self.data_files if (fault := file_fault(self.folder / name))]
+
+    def is_whole_in(self, cached: Path) -> bool:
+        if self.kind == "model":
+            return not weight_faults(cached)
+        return not any(file_fault(cached / name) for name in self.data_files.values())
+
+    def choose(self, offered: Iterable[str]) -> Mapping[str, str]:
+        """Name here -> name on the hub. Of a model, one format of weights and no subfolder."""
+        if self.kind == "dataset":
+            return self.data_files
+        names = sorted(name for name in offered if "/" not in name and not name.startswith("."))
+        safetensors = any(fnmatchcase(name, "model*.safetensors") for name in names)
+        patterns = (*_BESIDE_WEIGHTS, "model*.safetensors" if safetensors else "pytorch_model*.bin")
+        return {name: name for name in names if any(fnmatchcase(name, pattern) for pattern in patterns)}
+
+
+def items_of(recipe: Recipe, root: Path) -> list[Item]:
+    """The user's own data files are no items: no hub has them."""
+    models = [Item(m, m, "model", root / weights_folder(m)) for m in dict.fromkeys(recipe.all_models.values())]
+    wanted: dict[str, dict[str, str]] = {}
+    for split, names in recipe.data.items():
+        for name in (name for name in names if "/" not in name):
+            file = catalogue.datasets()[name].file(split)
+            wanted.setdefault(name, {})[file.name] = file.hub_file
+    sets = catalogue.datasets()
+    data = [Item(n, sets[n].hub, "dataset", root / n, files, sets[n].convert) for n, files in wanted.items()]
+    return [*data, *models]  # the small ones first, so that a fault shows early

@@ -1,0 +1,43 @@
+"""The engine, and the image on it."""
+
+from __future__ import annotations
+
+import re
+
+from cairn.findings import error, warning
+from cairn.host.doctor.model import Check, Host
+from cairn.host.holders import ASCEND_RUNTIME
+from cairn.host.image import image_findings, inspect_image
+from cairn.runtimes.containers import variables
+
+_OLDEST_DOCKER = (18, 9)  # the first with BuildKit and ssh:// addresses
+
+
+def engine_check(host: Host) -> Check:
+    version = str(host.info.get("ServerVersion", ""))
+    runtime = ", with the Ascend runtime" if ASCEND_RUNTIME in (host.info.get("Runtimes") or ()) else ""
+    findings = []
+    if tuple(map(int, re.findall(r"[0-9]+", version)[:2])) < _OLDEST_DOCKER:
+        findings.append(error("old-docker", f"Docker {version} is older than 18.09.", host.where, "Upgrade it."))
+    if any("rootless" in option for option in host.info.get("SecurityOptions") or ()):
+        message = "Docker is rootless, so a container cannot join the group that owns the devices."
+        findings.append(warning("rootless-docker", message, host.where, "Use the system's engine."))
+    return Check("docker", f"{version}{runtime}", findings)
+
+
+def image_check(host: Host, name: str) -> Check:
+    if host.client is None:
+        return Check.blocked("image", "no Docker")
+    if (attributes := inspect_image(host.client, name)) is None:
+        fix = "Pull or load it." if host.question.image else "`cairn run` builds it; `cairn build` does so now."
+        return Check.unexamined("image", f"{name} is not on this host", fix, host.where)
+    findings, config = image_findings(host.client, host.info, name, host.survey), attributes.get("Config") or {}
+    libraries = variables(config.get("Env")).get("LD_LIBRARY_PATH", "")
+    if host.survey.ids and not config.get("Entrypoint") and not re.search(r"ascend-toolkit|/cann", libraries):
+        message = f"Nothing loads CANN in {name}: it has no entrypoint, and CANN is not in its LD_LIBRARY_PATH."
+        fix = "Give it an entrypoint that sources set_env.sh, or use Cairn's image. --deep tries it."
+        findings.append(warning("cann-not-loaded", message, host.where, fix))
+    if any((config.get("Labels") or {}).get(label) == "true" for label in ("cairn.stand-in", "cairn.mock")):
+        message = f"{name} holds a stand-in for CANN and cannot drive a device."
+        findings.append(error("stand-in-image", message, host.where, "Build the real one with `cairn build`."))
+    return Check("image", name, findings)

@@ -1,0 +1,174 @@
+"""CPUs, memory and disks against what a recipe needs. docs/host.md gives the arithmetic."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from cairn.findings import Finding, error, warning
+from cairn.host.doctor.model import Check, Host
+from cairn.host.image import inspect_image
+from cairn.host.sizes import GIB, human_size
+from cairn.recipe import Recipe, catalogue, weights_folder
+
+_CPUS_PER_DEVICE = 3  # verl's max_colocate_count: each placement bundle reserves that many
+_RAY_CPUS = "ray_kwargs.ray_init.num_cpus"
+_WEIGHT_BYTES, _OPTIMIZER_BYTES = 4, 8  # per parameter: fp32 weights, and Adam's two moments
+_IMAGE_BYTES = 50 * GIB  # an allowance for the layers, the downloads and the build's scratch space
+_LEAST_SHARED_BYTES = 16 * GIB
+
+
+def _free_space(path: str) -> str:
+    """At the nearest parent that exists, and whether that can be written."""
+    return (
+        f'path={path}; while [ ! -e "$path" ]; do path=$(dirname "$path"); done\n'
+        'timeout "$LIMIT" df -Pk "$path" | awk \'NR==2 {print $(NF-2)}\'; test -w "$path" || echo read-only'
+    )
+
+
+def resource_questions(host: Host) -> dict[str, str]:
+    engine_root = shlex.quote(str(host.info.get("DockerRootDir") or "/var/lib/docker"))
+    cgroup = '"$R/sys/fs/cgroup"'
+    return {
+        "cpus": 'grep -c ^processor "$R/proc/cpuinfo"',
+        "cpu quota": f"cd {cgroup} && (cat cpu.max || cat cpu/cpu.cfs_quota_us cpu/cpu.cfs_period_us) 2>/dev/null",
+        "memory": 'grep -E "^Mem(Total|Available):" "$R/proc/meminfo"',
+        "memory limit": f"cd {cgroup} && (cat memory.max || cat memory/memory.limit_in_bytes) 2>/dev/null",
+        "shared memory": _free_space('"$R/dev/shm"'),
+        "image disk": _free_space(f'"$R"{engine_root}'),
+        "run disk": _free_space(shlex.quote(str(host.question.root / "runs"))),
+    }
+
+
+def resource_checks(host: Host) -> Iterator[Check]:
+    yield from (_cpus(host), _memory(host), _shared_memory(host))
+    if not host.question.local:
+        yield _image_disk(host)
+    yield _run_disk(host)
+
+
+def _numbers(host: Host, name: str) -> list[int]:
+    return [int(word) for word in host.answers[name].value.split() if re.fullmatch(r"[0-9]+", word)]
+
+
+def _unread(host: Host, check: str, question: str) -> Check:
+    answer = host.answers[question]
+    fix = "Check that /proc is mounted and that the disks answer."
+    return Check.unexamined(check, f"its probe {answer.failure}", fix, host.where, answer.last_lines)
+
+
+def _count(value: Any) -> int | None:
+    return value if type(value) is int and value > 0 else None
+
+
+def _parameters(recipe: Recipe, root: Path) -> int | None:
+    """From the catalogue, or else from the size of 16-bit weights."""
+    if known := catalogue.models().get(recipe.model, {}).get("parameters"):
+        return int(known)
+    shards = [path for path in (root / weights_folder(recipe.model)).glob("*.safetensors") if path.is_file()]
+    return sum(path.stat().st_size for path in shards) // 2 or None
+
+
+def _no_size(host: Host, check: str, have: str) -> Check:
+    return Check.unexamined(check, f"{have}, but the model's size is unknown", "Fetch the weights first.", host.where)
+
+
+def _cpus(host: Host) -> Check:
+    if not (counted := _numbers(host, "cpus")):
+        return _unread(host, "cpus", "cpus")
+    cpus, quota, recipe = counted[0], _numbers(host, "cpu quota"), host.question.recipe
+    if host.question.local and len(quota) == 2:
+        cpus = min(cpus, quota[0] // quota[1])
+    if not recipe or recipe.trainer != "verl":
+        return Check("cpus", str(cpus))
+    needed, declared = _CPUS_PER_DEVICE * recipe.devices + 1, _count(recipe.settings.get(_RAY_CPUS))
+    if (declared or cpus) >= needed:
+        return Check("cpus", f"{cpus}; Ray reserves {needed}{f' of the {declared} declared' if declared else ''}")
+    message = f"Ray will have {declared or cpus} CPUs, and verl would wait for ever for {needed}: "
+    message += f"{_CPUS_PER_DEVICE} for each of {recipe.devices} devices, and one for itself."
+    where = recipe.where_setting(_RAY_CPUS) if declared else host.where
+    fix = f"Give the job more CPUs, or on one node declare more than there are: --set {_RAY_CPUS}={needed + 8}."
+    return Check("cpus", str(cpus), [error("too-few-cpus", message, where, fix)])
+
+
+def _memory(host: Host) -> Check:
+    if len(sizes := [kib << 10 for kib in _numbers(host, "memory")]) != 2:
+        return _unread(host, "memory", "memory")
+    limits = _numbers(host, "memory limit") if host.question.local else []
+    total, available = (min([size, *limits]) for size in sizes)
+    have, recipe = f"{human_size(available)} of {human_size(total)} available", host.question.recipe
+    if not recipe:
+        return Check("memory", have)
+    if not (parameters := _parameters(recipe, host.question.root)):
+        return _no_size(host, "memory", have)
+    offloads = any(re.search(r"optimizer.(cpu.)?offload$", key) and on is True for key, on in recipe.settings.items())
+    needed = parameters * max(_WEIGHT_BYTES, offloads * (_WEIGHT_BYTES + _OPTIMIZER_BYTES) // recipe.nodes)
+    findings = []
+    if available < needed:
+        what = "its offloaded weights and optimizer" if offloads else "loading its weights"
+        message = (
+            f"{recipe.model} needs at least {human_size(needed)} for {what}; {human_size(available)} is available."
+        )
+        findings.append(warning("host-memory", message, host.where, "Free memory, or use more nodes."))
+    return Check("memory", f"{have}; the recipe needs at least {human_size(needed)}", findings)
+
+
+def _shared_memory(host: Host) -> Check:
+    if not host.question.local:
+        return Check("shared memory", "each container gets a /dev/shm of its own, of 16 GiB or more")
+    if not (kib := _numbers(host, "shared memory")):
+        return _unread(host, "shared memory", "shared memory")
+    free, findings = kib[0] << 10, []
+    if free < _LEAST_SHARED_BYTES:
+        message = f"/dev/shm has {human_size(free)} free. Ray's object store and the weight sync use it; give 16 GiB."
+        fix = "Start the container with --shm-size 64g, or mount an emptyDir with medium: Memory there."
+        findings.append((error if free < GIB else warning)("shm-too-small", message, host.where, fix))
+    return Check("shared memory", f"{human_size(free)} free in /dev/shm", findings)
+
+
+def _image_disk(host: Host) -> Check:
+    if not host.client:
+        return Check.blocked("disk for images", "no Docker")
+    if not (kib := _numbers(host, "image disk")):
+        return _unread(host, "disk for images", "image disk")
+    free, findings = kib[0] << 10, []
+    if free < _IMAGE_BYTES and not (host.image and inspect_image(host.client, host.image)):
+        message = f"Docker's disk has {human_size(free)} free; allow {human_size(_IMAGE_BYTES)} for building a stack."
+        findings.append(warning("disk-low", message, host.where, "Free space, or move Docker's data-root."))
+    return Check("disk for images", f"{human_size(free)} free", findings)
+
+
+def _checkpoints_kept(recipe: Recipe) -> int:
+    settings = recipe.settings
+    if not (every := _count(settings.get("trainer.save_freq", settings.get("save-interval")))):
+        return 0
+    steps = _count(settings.get("trainer.total_training_steps", settings.get("num-rollout")))
+    most = _count(settings.get("trainer.max_actor_ckpt_to_keep"))
+    # The oldest goes only once the newest is written.
+    bounds = [*([-(-steps // every)] if steps else []), *([most + 1] if most else [])]
+    return min(bounds, default=1)
+
+
+def _run_disk(host: Host) -> Check:
+    name, root, recipe = "disk for runs", host.question.root, host.question.recipe
+    if not (kib := _numbers(host, "run disk")):
+        return _unread(host, name, "run disk")
+    free, findings = kib[0] << 10, list[Finding]()
+    have, where = f"{human_size(free)} free", " ".join(filter(None, (host.where, str(root))))
+    if "read-only" in host.answers["run disk"].text:
+        fix = "Choose another root with --data-path or DATA_PATH."
+        return Check(name, have, [error("not-writable", "Runs cannot be written here.", where, fix)])
+    if not recipe or not (kept := _checkpoints_kept(recipe)):
+        return Check(name, have)
+    if not (parameters := _parameters(recipe, root)):
+        return _no_size(host, name, have)
+    each = parameters * (_WEIGHT_BYTES + _OPTIMIZER_BYTES)
+    needs = f"{kept} checkpoint{'s' * (kept > 1)} of about {human_size(each)}"
+    if free < kept * each:
+        message = f"The recipe keeps {needs}, and {human_size(free)} is free: the run would fail when it saves."
+        fix = "Free space, choose another --data-path, or save fewer (verl: trainer.max_actor_ckpt_to_keep)."
+        findings.append(warning("disk-low", message, where, fix))
+    return Check(name, f"{have}; the recipe keeps {needs}", findings)
