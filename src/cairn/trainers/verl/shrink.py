@@ -70,7 +70,7 @@ def _refuse_what_cannot_be_mocked(edits: Edits, stack: Stack) -> None:
         raise InputError(error("mock-unsupported", message, edits.original.where("stack.cann"), "Add --cann 8.x."))
     if edits.get(key := "reward.reward_model.enable"):
         message, fix = "The mock engine cannot serve a reward model.", f"Add --set {key}=false to mock the rest."
-        raise InputError(error("mock-unsupported", message, edits.settings.where(key), fix))
+        raise InputError(error("mock-unsupported", message, edits.settings.given[key].where, fix))
 
 
 def _shrink_batch(edits: Edits, world: int) -> int:

@@ -1,0 +1,174 @@
+"""`cairn run --mock` with the published verl, in containers."""
+
+import json
+from pathlib import Path
+from statistics import mean
+
+import pytest
+
+pytestmark = [pytest.mark.trainer, pytest.mark.docker]
+
+DAPO = "dapo_qwen3_8b"
+ACTOR, ROLLOUT = "actor_rollout_ref.actor.", "actor_rollout_ref.rollout."
+CRITERIA = {"mock-steps", "mock-gradient", "mock-weight-sync", "mock-validation", "mock-checkpoint"}
+REWARD = "critic/score/mean"
+
+
+class Mocked:
+    def __init__(self, cairn, recipe, *flags, sets=(), **options):
+        words = [word for setting in sets for word in ("--set", setting)]
+        self.result = cairn("run", recipe, "--mock", "--quiet", "--json", *flags, *words, **options)
+        self.cairn, self.findings = cairn, self.result.json["findings"]
+
+    @property
+    def folder(self):
+        return Path(self.result.json["dir"])
+
+    @property
+    def record(self):
+        return json.loads((self.folder / "run.json").read_text())
+
+    def steps(self):
+        return [step["metrics"] for step in self.cairn("metrics", self.folder, "--json").json["steps"] if step["step"]]
+
+    def series(self, name):
+        return [metrics[name] for metrics in self.steps()]
+
+    def passed(self):
+        assert (self.result.returncode, self.result.json.get("depth")) == (0, "train"), self.result.stderr
+        assert {criterion["code"] for criterion in self.record["criteria"] if criterion["passed"]} >= CRITERIA
+        return self
+
+    def cause(self):
+        assert self.result.returncode == 1, self.result.stderr
+        return next(finding for finding in self.findings if finding["severity"] == "error")
+
+
+def numbers(step):
+    """All but times, memory and what only the last step has."""
+    return {name: value for name, value in step.items() if not any(w in name for w in ("timing", "perf/", "val-"))}
+
+
+def own_recipe(folder, reward, text=""):
+    (folder / "reward.py").write_text(reward)
+    (folder / "mine.yaml").write_text(f"version: 1\nextends: {DAPO}\nreward: {{file: reward.py}}\n{text}")
+    return folder / "mine.yaml"
+
+
+@pytest.fixture(scope="module")
+def learning(module_cairn):
+    return Mocked(module_cairn, DAPO, "--steps", "30").passed()
+
+
+def test_the_reward_rises_under_the_recipes_own_scorer(learning):
+    rewards = learning.series(REWARD)
+    assert len(rewards) == 30
+    assert mean(rewards[:3]) < 0 < 0.5 < mean(rewards[-10:])
+    assert learning.record["runtime"] == "docker"
+    assert "Failed to apply NPU patches" not in (learning.folder / "run.log").read_text()
+
+
+def test_the_reward_stays_flat_at_a_learning_rate_of_zero(module_cairn):
+    rewards = Mocked(module_cairn, DAPO, "--steps", "30", sets=[f"{ACTOR}optim.lr=0"]).passed().series(REWARD)
+    assert abs(mean(rewards[-10:]) - mean(rewards[:10])) < 0.15  # three standard errors
+
+
+def test_a_default_run_repeats_the_start_of_a_longer_one(module_cairn, learning):
+    again = Mocked(module_cairn, DAPO).passed()
+    assert list(map(numbers, again.steps())) == list(map(numbers, learning.steps()[:2]))
+
+
+@pytest.mark.parametrize("recipe", ["dapo_qwen3_14b", "grpo_qwen2_5_32b", "grpo_qwen3_30b_a3b"])
+def test_a_shipped_recipe_passes(module_cairn, recipe):
+    run = Mocked(module_cairn, recipe, "--mock-nodes", "1").passed()
+    assert any(run.folder.rglob("*.distcp")) == recipe.startswith("grpo")  # Megatron's own format
+
+
+def test_the_distillation_loss_falls(module_cairn):
+    losses = Mocked(module_cairn, "opd_qwen2_5_0_5b", "--steps", "20").passed().series("actor/distillation/loss")
+    assert mean(losses[-5:]) < mean(losses[:5]) / 2
+
+
+@pytest.mark.parametrize("sets", [[], pytest.param([f"{ROLLOUT}load_format=auto"], marks=pytest.mark.full)])
+def test_a_dropped_weight_sync_fails_though_verl_exits_0(module_cairn, sets):
+    """With `auto` the engine starts from the right weights, and only falls one step behind."""
+    run = Mocked(module_cairn, DAPO, "--env", "CAIRN_MOCK_FAULT=drop_sync", sets=sets)
+    assert "weight sync is broken" in run.cause()["message"]
+    assert run.record["attempts"][0]["exit_codes"] == [0]
+
+
+@pytest.mark.parametrize("flags", [[], ["--force"]], ids=["by check", "by verl"])
+def test_an_unknown_advantage_estimator_is_named(module_cairn, flags):
+    run = Mocked(module_cairn, DAPO, *flags, sets=["algorithm.adv_estimator=grpoo"])
+    assert "grpoo" in json.dumps(run.cause())
+    if flags:
+        assert run.record["attempts"][0]["exit_codes"] == [1]
+
+
+def test_a_reward_function_that_raises_is_named(module_cairn, tmp_path):
+    recipe = own_recipe(tmp_path, "def compute_score(**given):\n    raise LookupError('no such rubric')\n")
+    cause = json.dumps(Mocked(module_cairn, recipe).cause())
+    assert "no such rubric" in cause
+    assert "reward" in cause.lower()
+
+
+def test_an_own_model_data_set_and_reward_pass(cairn, tmp_path):
+    row = {
+        "data_source": "mine",
+        "prompt": [{"role": "user", "content": "Six times seven?"}],
+        "reward_model": {"ground_truth": 42},
+        "extra_info": {"points": 3},
+    }
+    shape = {"hidden_size": 4096, "intermediate_size": 14336, "num_hidden_layers": 32, "vocab_size": 128256}
+    heads = {"num_attention_heads": 32, "num_key_value_heads": 8, "max_position_embeddings": 131072}
+    files = {
+        "mine/rows.jsonl": f"{json.dumps(row)}\n" * 5000,
+        "weights/Me/Llama/config.json": json.dumps({"model_type": "llama", **shape, **heads}),
+    }
+    for name, text in files.items():
+        (cairn.data / name).parent.mkdir(parents=True)
+        (cairn.data / name).write_text(text)
+    reward = (
+        "def compute_score(data_source, solution_str, ground_truth, extra_info, **more):\n"
+        "    assert (data_source, type(ground_truth)) == ('mine', int)\n"
+        "    return extra_info['points'] * (f'<answer>{ground_truth}</answer>' in solution_str)\n"
+    )
+    recipe = own_recipe(tmp_path, reward, "model: Me/Llama\ndata: {train: mine/rows.jsonl, val: mine/rows.jsonl}")
+    run = Mocked(cairn, recipe).passed()
+    assert max(run.series("critic/score/max")) == 3
+    assert json.loads(next(run.folder.rglob("huggingface/config.json")).read_text())["model_type"] == "llama"
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("cann", ["8.5.0", "9.0.0", "9.1.0"], ids=["verl 0.7.1", "verl 0.8.0", "verl 0.9.0"])
+def test_dapo_passes_on_the_other_stacks(module_cairn, cann):
+    Mocked(module_cairn, DAPO, "--cann", cann, "--runtime", "local").passed()
+
+
+@pytest.mark.full
+def test_forking_changes_no_number_and_the_seed_does(module_cairn):
+    forked, plain, reseeded = (
+        list(map(numbers, Mocked(module_cairn, DAPO, *flags).passed().steps()))
+        for flags in ([], ["--env", "CAIRN_MOCK_FORK=0"], ["--set", "data.seed=1"])
+    )
+    assert forked == plain != reseeded
+
+
+@pytest.mark.full
+def test_a_local_run_passes_under_an_awkward_path(cairn):
+    cairn.data = cairn.folder / ("很长的 名字" * 12) / ("x" * 150)
+    Mocked(cairn, DAPO, "--runtime", "local").passed()
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(
+    "sets",
+    [
+        [f"{ACTOR}strategy=fsdp2", f"{ACTOR}use_kl_loss=true", f"{ROLLOUT}top_p=0.7", f"{ROLLOUT}temperature=0.8"],
+        ["algorithm.adv_estimator=gae", "critic.ppo_mini_batch_size=16", f"{ROLLOUT}tensor_model_parallel_size=4"],
+        ["actor_rollout_ref.model.lora_rank=8", f"{ROLLOUT}load_format=safetensors"],
+    ],
+    ids=["FSDP2, reference and top-p", "PPO with a critic", "LoRA"],
+)
+def test_common_variations_pass(module_cairn, sets):
+    Mocked(module_cairn, DAPO, sets=sets).passed()
