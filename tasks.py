@@ -1,5 +1,7 @@
 """`invoke X` in a checkout runs the same tasks as `cairn X`."""
 
-from cairn.cli.program import collect
+import sys
 
-namespace = collect()
+from cairn.cli.program import tasks_for
+
+namespace = tasks_for(sys.argv[1:])

@@ -22,16 +22,14 @@ def invoke(*words):
 def test_help_works_in_both_positions_with_an_example(name, monkeypatch, capsys):
     for words in ([name, "--help"], ["--help", name]):
         monkeypatch.setattr(sys, "argv", ["cairn", *words])
-        try:
+        with pytest.raises(SystemExit, match="0"):
             main()
-        except SystemExit as stop:
-            assert not stop.code
         assert f"cairn {name}" in capsys.readouterr().out.partition("Example:")[2]
 
 
 def test_invoke_runs_the_same_tasks(cairn):
     assert invoke("list", "--json").stdout == cairn("list", "--json").stdout
-    assert "Example:" in invoke("run", "--help").stdout
+    assert "Example:" in invoke("compare", "--help").stdout
     assert invoke("show", "no-such-recipe").returncode == 2
 
 

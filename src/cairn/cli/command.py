@@ -110,7 +110,6 @@ def command(name: str, *, example: str, **helps: str) -> Callable[[Callable[...,
     def declare(function: Callable[..., Result]) -> Command:
         options = _options(function, helps)
         about = inspect.getdoc(function) or ""
-        help_text = _help_text(name, about, example, options)
 
         def call(context: Context, given: dict[str, Any]) -> Result:
             if context.config.run.dry:
@@ -124,9 +123,7 @@ def command(name: str, *, example: str, **helps: str) -> Callable[[Callable[...,
             return function(**values)
 
         def body(context: Context, **given: Any) -> None:
-            if any(given.get(option.name) in ("--help", "-h") for option in options if option.default is _EMPTY):
-                print(help_text)
-            elif code := conclude(lambda: call(context, given), as_json=given.get("json", False)):
+            if code := conclude(lambda: call(context, given), as_json=given.get("json", False)):
                 raise Exit(code=code)
 
         first = inspect.Parameter("context", inspect.Parameter.POSITIONAL_OR_KEYWORD)
@@ -139,7 +136,7 @@ def command(name: str, *, example: str, **helps: str) -> Callable[[Callable[...,
             iterable=[option.name for option in options if option.repeats],
             help={option.name: option.help for option in options},
         )
-        task.help_text = help_text
+        task.help_text = _help_text(name, about, example, options)
         return task
 
     return declare

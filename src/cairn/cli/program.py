@@ -7,6 +7,7 @@ import io
 import pkgutil
 import re
 import sys
+from collections.abc import Sequence
 from typing import NoReturn
 
 from invoke.collection import Collection
@@ -26,6 +27,16 @@ def collect() -> Collection:
         for value in vars(importlib.import_module(f"{commands.__name__}.{module.name}")).values():
             if isinstance(value, Command):
                 collection.add_task(value)
+    return collection
+
+
+def tasks_for(words: Sequence[str]) -> Collection:
+    """The tasks for a command line, unless it asks for one's help: invoke would take --help for a positional."""
+    collection = collect()
+    name = next((word for word in words if word in collection.tasks), None)
+    if name and {"--help", "-h"} & set(words):
+        print(collection[name].help_text)
+        sys.exit(0)
     return collection
 
 
@@ -52,9 +63,6 @@ class _Cairn(Program):
 
         sys.exit(conclude(fail, as_json="--json" in self.argv))
 
-    def print_task_help(self, name: str) -> None:
-        print(self.collection[name].help_text)
-
     def print_help(self) -> None:
         print("Usage: cairn COMMAND [flags]\n")
         for name, task in sorted(self.collection.tasks.items()):
@@ -66,4 +74,4 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    _Cairn(name="Cairn", binary="cairn", version=__version__, namespace=collect()).run()
+    _Cairn(name="Cairn", binary="cairn", version=__version__, namespace=tasks_for(sys.argv[1:])).run()

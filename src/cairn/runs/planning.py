@@ -8,13 +8,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from cairn.findings import InputError, error
-from cairn.plan import Site, shrink_recipe
+from cairn.host import nominal_nodes
+from cairn.plan import Plan, Site, make_plan, shrink_recipe
 from cairn.plan.environment import USUAL_SECRETS
 from cairn.recipe import Recipe
 from cairn.runs.record import RunOptions
 from cairn.stack import Stack
 from cairn.trainers import trainer_for
 from cairn.trainers.base import Shrunk
+from cairn.trainers.stacks import stack_for
 
 _MOCK_SWITCHES = ("CAIRN_MOCK_FAULT", "CAIRN_MOCK_FORK")
 
@@ -77,3 +79,11 @@ def site_for(root: Path, options: RunOptions) -> Site:
         privileged=options.privileged,
         join_seconds=options.join_seconds,
     )
+
+
+def preview(recipe: Recipe, root: Path, options: RunOptions) -> tuple[Plan, Stack, Shrunk | None]:
+    """The plan on a standard host, whose devices are all free."""
+    refuse_contradictions(recipe, options)
+    stack, site = stack_for(recipe), replace(site_for(root, options), nodes=nominal_nodes(recipe))
+    running = as_it_runs(recipe, stack, root, options, local=site.local)
+    return make_plan(running, stack, site), stack, running if isinstance(running, Shrunk) else None

@@ -43,8 +43,9 @@ def preflight(recipe: Recipe, stack: Stack, root: Path, options: RunOptions) -> 
     refuse_contradictions(recipe, options)
     require_devices(recipe, options)
     findings = list(check_recipe(recipe, stack, root).findings)
-    if has_errors(findings) and not options.force:
-        fix = "Mend the errors. --force runs in spite of them, and the record says so."
+    # Nothing forces a secret into a record.
+    if has_errors(findings) and (not options.force or any(finding.code == "secret" for finding in findings)):
+        fix = "Mend the errors. --force runs in spite of any but a secret, and the record says so."
         raise CairnError(*findings, error("not-started", "The recipe has errors, so nothing was started.", fix=fix))
     if not options.mock:
         inputs = host.input_findings(recipe, root)

@@ -78,6 +78,8 @@ class DockerJob:
                         container.wait(timeout=GRACE_SECONDS)
                     container.reload()
                     if ended := _exit_of(container):
+                        if ended.code:  # following can miss the last lines, which hold the cause
+                            self._copy_log(container, rank)
                         self._exits[rank] = ended
                         return
             except NotFound:

@@ -1,10 +1,11 @@
-"""`list` and `show`."""
+"""`list`, `new` and `show`."""
 
 from __future__ import annotations
 
 import shlex
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cairn.cli import flags
@@ -29,6 +30,22 @@ def list_recipes() -> Result:
         {"recipes": [{name: getattr(recipe, name) for name in fields} for recipe in recipes]},
         lambda: print_table(["Recipe", "Trainer", "CANN", "Devices", "What"], rows),
     )
+
+
+@command(
+    "new",
+    example="cairn new recipes/my_dapo.yaml --extends dapo_qwen3_8b",
+    file="The recipe to write.",
+    extends="Its parent: a shipped recipe's name or a file (default: dapo_qwen3_8b).",
+)
+def new(file: str, extends: str = "dapo_qwen3_8b") -> Result:
+    """Start a recipe of your own, with completion in editors that know the YAML language server."""
+    from cairn.recipe.starter import start_recipe
+
+    path = start_recipe(Path(file), extends)
+    word = printable(shlex.quote(str(path)))
+    following = f"Wrote {word}. Edit it, then:\n  cairn check {word}\n  cairn run {word} --mock"
+    return Result({"file": str(path.absolute())}, lambda: print(following))
 
 
 def _print_plan(plan: Plan) -> None:
@@ -67,21 +84,13 @@ def show(
     Devices are those of a standard host; `run` picks free ones.
     """
     from cairn.cli.summary import print_changes
-    from cairn.host import nominal_nodes
-    from cairn.plan import make_plan
     from cairn.recipe import load_recipe
-    from cairn.runs.planning import as_it_runs, refuse_contradictions, site_for
+    from cairn.runs.planning import preview
     from cairn.runs.record import RunOptions
-    from cairn.trainers.base import Shrunk
-    from cairn.trainers.stacks import stack_for
 
-    loaded, root = load_recipe(recipe, overrides), data_root(data_path)
+    loaded = load_recipe(recipe, overrides)
     options = RunOptions(mock=mock, runtime=runtime, steps=steps, image=image, sources=flags.parse_sources(source))
-    refuse_contradictions(loaded, options)
-    stack = stack_for(loaded)
-    running = as_it_runs(loaded, stack, root, options, local=runtime == "local")
-    plan = make_plan(running, stack, replace(site_for(root, options), nodes=nominal_nodes(loaded)))
-    shrunk = running if isinstance(running, Shrunk) else None
+    plan, stack, shrunk = preview(loaded, data_root(data_path), options)
     changes = [asdict(change) for change in shrunk.changes] if shrunk else []
 
     def print_all() -> None:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from cairn.cli import flags
 from cairn.cli.command import Result, command
-from cairn.findings import CairnError
+from cairn.findings import CairnError, InputError, error
 from cairn.places import data_root, display_path
 
 if TYPE_CHECKING:
@@ -35,6 +35,7 @@ def _accepts_mock(recipe: Recipe) -> bool:
     join_seconds="How long the head waits for the other nodes (default: 600).",
     mock_nodes="At most this many containers for a mock run of several nodes: 1 or 2 (the default).",
     python="With --runtime local on devices, the interpreter that has the stack (default: python on PATH).",
+    junit="Also write the verdict to this file, as JUnit XML.",
     force="Run in spite of the errors that `check` finds. The record says so.",
     deterministic="Set the seeds and Ascend's determinism settings.",
     stop_on_warning="End the run at the first health warning or stall.",
@@ -63,6 +64,7 @@ def run(
     deterministic: bool = False,
     stop_on_warning: bool = False,
     stall_minutes: float | None = None,
+    junit: str | None = None,
     verbose: bool = False,
     quiet: bool = False,
     data_path: str | None = None,
@@ -74,6 +76,8 @@ def run(
     from cairn.runs import RunOptions
     from cairn.runs.lifecycle import launch
 
+    if junit and detach:
+        raise InputError(error("usage", "A detached run has no verdict yet.", "--junit", "Drop one of the two flags."))
     try:
         loaded = load_recipe(recipe, overrides)
         mock = mock or (not hosts and _accepts_mock(loaded))
@@ -97,10 +101,15 @@ def run(
         )
         view = stage(verbose=verbose, quiet=quiet, detach=detach)
         launched = launch(loaded, data_root(data_path), options, detach=detach, stage=view)
+        result = run_result(launched.run, launched.exit_code)
     except CairnError as fault:
         unstarted = {"id": None, "dir": None, "status": "failed", "mock": mock, "depth": None}
-        return Result(unstarted, None, fault.findings, fault.exit_code, findings_on_stderr=True)
-    return run_result(launched.run, launched.exit_code)
+        result = Result(unstarted, None, fault.findings, fault.exit_code, findings_on_stderr=True)
+    if junit:
+        from cairn.cli.junit import write_junit
+
+        write_junit(Path(junit), Path(recipe).stem, result.data, result.findings)
+    return result
 
 
 @command(

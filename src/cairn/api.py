@@ -1,0 +1,67 @@
+"""Cairn from Python. This module is the public interface; the others may change. See docs/api.md."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from cairn.checks import check_recipe
+from cairn.findings import CairnError, Finding, InputError, MachineError
+from cairn.places import data_root
+from cairn.plan import Plan
+from cairn.recipe import Overrides, Recipe, load_recipe
+from cairn.report.sources import load_source, load_sources
+from cairn.runs import RunOptions
+from cairn.runs.planning import preview
+from cairn.trainers.stacks import stack_for
+from cairn.verdict.compare import MARGIN, Comparison
+from cairn.verdict.compare import compare as _compare
+
+__all__ = [
+    "CairnError",
+    "Comparison",
+    "Finding",
+    "InputError",
+    "MachineError",
+    "Overrides",
+    "Plan",
+    "Recipe",
+    "check",
+    "compare",
+    "load",
+    "plan",
+    "read_metrics",
+]
+
+
+def load(recipe: str | Path, overrides: Overrides | None = None) -> Recipe:
+    """A recipe, by path or shipped name."""
+    return load_recipe(recipe, overrides)
+
+
+def check(recipe: Recipe, *, data_path: str | Path | None = None) -> list[Finding]:
+    """What `cairn check` finds, errors first."""
+    return list(check_recipe(recipe, stack_for(recipe), data_root(data_path)).findings)
+
+
+def plan(recipe: Recipe, *, mock: bool = False, data_path: str | Path | None = None) -> Plan:
+    """What `cairn show` prints. Nothing is built, started or written."""
+    return preview(recipe, data_root(data_path), RunOptions(mock=mock))[0]
+
+
+def read_metrics(source: str | Path, *, data_path: str | Path | None = None) -> dict[int, dict[str, float]]:
+    """By step, under the trainer's own names. `source` is a run, a log, JSON Lines or CSV."""
+    return {step: dict(values) for step, values in load_source(str(source), data_root(data_path)).metrics.items()}
+
+
+def compare(
+    run: str | Path,
+    *references: str | Path,
+    metrics: Sequence[str] = (),
+    margin: float = MARGIN,
+    absolute_margin: float | None = None,
+    data_path: str | Path | None = None,
+) -> Comparison:
+    """The verdict of `cairn compare`."""
+    first, *others = load_sources([str(name) for name in (run, *references)], data_root(data_path), None, *metrics[:1])
+    return _compare(first, others, metrics=metrics, margin=margin, absolute_margin=absolute_margin)

@@ -1,0 +1,37 @@
+"""A run's verdict in JUnit's XML, for CI systems."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+from cairn.files import write_atomically
+from cairn.findings import Finding
+
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+def write_junit(path: Path, name: str, run: Mapping[str, Any], findings: Sequence[Finding]) -> None:
+    """One case for the run, as `run --json` describes it, and one for each thing that a mock run has to show."""
+    errors = [finding for finding in findings if finding.severity == "error"]
+    story = "\n".join("\n".join([f"{f.where} {f.message}".strip(), *f.evidence, f.fix]) for f in errors)
+    cause = errors[0].message if errors else f"The run is {run['status']}."
+    cases = [("run", run["status"] == "passed", cause, story)]
+    cases += [(c["code"], c["passed"], c["detail"], c["fix"]) for c in run.get("criteria", ())]
+
+    title = f"{name} (mock)" if run["mock"] else name
+    failures = sum(not passed for _, passed, _, _ in cases)
+    root = ElementTree.Element("testsuites")
+    suite = ElementTree.SubElement(root, "testsuite", name=title, tests=str(len(cases)), failures=str(failures))
+    for case_name, passed, message, text in cases:
+        case = ElementTree.SubElement(suite, "testcase", classname=title, name=case_name)
+        if passed:
+            ElementTree.SubElement(case, "system-out").text = message
+        else:
+            ElementTree.SubElement(case, "failure", message=message).text = text
+    ElementTree.indent(root)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_atomically(path, _NOT_XML.sub("\ufffd", ElementTree.tostring(root, encoding="unicode")) + "\n")

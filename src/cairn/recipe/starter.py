@@ -1,0 +1,46 @@
+"""A new recipe, with the schema that gives editors their completion."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from pathlib import Path
+
+from cairn.files import dump_yaml
+from cairn.findings import InputError, error
+from cairn.places import RECIPES, SCHEMAS, display_path
+from cairn.recipe.loading import find_recipe
+
+# Copied beside the recipe: an installed package's path would differ from machine to machine.
+_SCHEMA_FOLDER = ".cairn"
+_SCHEMA_FILES = ("recipe.schema.json", "expect.schema.json")
+_TEMPLATE = """\
+# yaml-language-server: $schema={folder}/recipe.schema.json
+{head}
+# Give only what differs from the parent. `cairn show` prints every value and where it comes from.
+# hardware: {{nodes: 1, devices: 8}}
+# model: Family/Name
+# data: {{train: my-set/train.parquet, val: my-set/test.parquet}}
+# reward: {{file: reward.py}}
+settings:
+  # The trainer's own names, dotted or nested.
+"""
+
+
+def start_recipe(path: Path, parent: str) -> Path:
+    """Write a recipe that extends `parent`, a shipped name or a file. Never overwrites one."""
+    path = path if path.suffix in (".yaml", ".yml") else Path(f"{path}.yaml")
+    if path.exists():
+        raise InputError(error("exists", "This file already exists.", display_path(path), "Choose another name."))
+    found = find_recipe(parent, where="--extends").resolve()
+    if found.is_relative_to(RECIPES):
+        reference = found.relative_to(RECIPES).with_suffix("").as_posix()
+    else:
+        reference = os.path.relpath(found, path.resolve().parent)
+    head = dump_yaml({"version": 1, "extends": reference, "description": f"My variant of {found.stem}"})
+    text = _TEMPLATE.format(folder=_SCHEMA_FOLDER, head=head)
+    (path.parent / _SCHEMA_FOLDER).mkdir(parents=True, exist_ok=True)
+    for name in _SCHEMA_FILES:
+        shutil.copyfile(SCHEMAS / name, path.parent / _SCHEMA_FOLDER / name)
+    path.write_text(text, encoding="utf-8")
+    return path

@@ -1,0 +1,92 @@
+"""The life cycle with the published verl, Ray and the Docker engine."""
+
+import json
+import os
+import signal
+import subprocess
+import time
+
+import pytest
+
+from cairn.files import Document, validate
+from cairn.images import ensure_environment
+from cairn.stack import resolve_stack
+
+pytestmark = pytest.mark.trainer
+NO_DOCKER = {"DOCKER_HOST": "unix:///nonexistent/docker.sock"}
+ODD_NAME = """a b, 'c' "d" ${e} 实验"""
+
+
+def test_two_runs_at_once_pass_with_docker_out_of_reach(watcher):
+    cairn = watcher.cairn
+    odd = ("--set", f"trainer.experiment_name={ODD_NAME}", "--set", "trainer.log_val_generations=0")
+    started = [watcher.start("dapo_qwen3_8b", "--mock", *extra, env=NO_DOCKER) for extra in ((), odd)]
+    for process, folder in started:
+        result = cairn.finish(process)
+        assert result.returncode == 0, result.stderr
+        assert (result.json["status"], result.json["depth"], result.json["runtime"]) == ("passed", "train", "local")
+        assert "Using the local runtime" in result.stderr
+        assert validate(Document("run.json", watcher.record(folder)), "run") == []
+        assert [step["step"] for step in cairn("metrics", folder.name, "--json").json["steps"]] == [1, 2]
+        watcher.assert_nothing_left(folder)
+    assert repr(ODD_NAME) in (started[1][1] / "run.log").read_text()  # verl prints its resolved configuration
+
+
+@pytest.mark.parametrize(
+    ("runtime", "number"), [("local", signal.SIGINT), pytest.param("docker", signal.SIGTERM, marks=pytest.mark.docker)]
+)
+def test_a_signal_leaves_nothing_but_a_stopped_record(watcher, runtime, number):
+    process, folder = watcher.start("dapo_qwen3_8b", "--mock", "--runtime", runtime, start_new_session=True)
+    watcher.until_logged(folder, "TaskRunner", process)
+    assert len(watcher.processes(folder)) > 3
+    os.killpg(process.pid, number)  # as a terminal does
+    result = watcher.cairn.finish(process)
+    assert (result.returncode, result.json["status"]) == (128 + number, "stopped")
+    assert watcher.record(folder)["status"] == "stopped"
+    watcher.assert_nothing_left(folder)
+
+
+@pytest.mark.docker
+def test_two_nodes_lose_a_worker_resume_and_merge(watcher):
+    cairn = watcher.cairn
+    process, folder = watcher.start("dapo_qwen3_14b", "--mock", "--steps", "7", "--set", "trainer.save_freq=2")
+    watcher.until(lambda: watcher.record(folder)["step"] >= 3, process)
+    head, worker = watcher.containers(folder)
+    [network] = head.attrs["NetworkSettings"]["Networks"]
+    assert head.client.networks.get(network).attrs["Internal"]
+    assert head.exec_run(["grep", "-cP", r"^\S+\t00000000\t", "/proc/net/route"]).output.strip() == b"0"
+    token = next(entry for entry in head.attrs["Config"]["Env"] if entry.startswith("RAY_AUTH_TOKEN=")).split("=")[1]
+
+    worker.kill()
+    killed = time.monotonic()
+    failed = cairn.finish(process)
+    assert time.monotonic() - killed < 60
+    assert (failed.returncode, failed.json["findings"][0]["code"]) == (1, "node-lost")
+    assert "node1" in failed.json["findings"][0]["message"]
+    watcher.assert_nothing_left(folder)
+    before, earlier_log = cairn("metrics", folder, "--json").json["steps"], (folder / "run.log").read_bytes()
+
+    refused = cairn("resume", folder, "--nodes", "1", "--json")
+    assert (refused.returncode, refused.json["findings"][0]["code"]) == (2, "topology-changed")
+    resumed = cairn("resume", folder, "--quiet", "--json")
+    assert (resumed.returncode, resumed.json["status"]) == (0, "passed"), resumed.stderr
+    watcher.assert_nothing_left(folder)
+    stored = [json.loads(line)["step"] for line in (folder / "metrics.jsonl").read_text().splitlines()]
+    assert stored == [1, 2, 3, 4, 5, 6, 7]
+    assert cairn("metrics", folder, "--json").json["steps"][:2] == before[:2]
+    assert watcher.record(folder)["attempts"][1]["from_step"] in (2, 4)
+    assert (folder / "run.log").read_bytes().startswith(earlier_log)
+    assert "Ray runtime started" in cairn("logs", folder, "--node", "1").stdout
+    assert not [path for path in folder.rglob("*") if path.is_file() and token.encode() in path.read_bytes()]
+
+    merged = cairn("merge", folder, "--json")
+    assert (merged.returncode, merged.json["step"]) == (0, 7), merged.stderr
+    load = (
+        "import sys, transformers as t;"
+        "model, info = t.AutoModelForCausalLM.from_pretrained(sys.argv[1], output_loading_info=True);"
+        "assert not info['missing_keys'], info;"
+        "print(model(**t.AutoTokenizer.from_pretrained(sys.argv[1])('1', return_tensors='pt')).logits.isfinite().all())"
+    )
+    python = ensure_environment(resolve_stack("verl", "8.x"))
+    loaded = subprocess.run([python, "-c", load, merged.json["dir"]], capture_output=True, text=True)
+    assert loaded.stdout.strip() == "tensor(True)", loaded.stderr
