@@ -120,7 +120,7 @@ defects:
     message: Megatron 0.12.1 saves checkpoints under torch 2.9.0 but cannot load them, so a run cannot resume.
     fix: Use --cann 9.1.0, whose Megatron is newer, or --cann 8.5.0, whose torch is older.
   mbridge-fp8:
-    when: {backend: megatron, model: "*deepseek-[vr]*"}
+    when: {backend: megatron, model: "*deepseek-v3*"}
     message: mbridge 0.15.1 unpacks DeepSeek's FP8 weights on the device "cuda", which an NPU host lacks.
     fix: Convert the weights to BF16 first.
 
