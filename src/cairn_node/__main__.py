@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import asyncio
 import contextlib
+import importlib.util
 import json
 import os
 import shlex
@@ -65,7 +66,8 @@ def ray_start_command(options: argparse.Namespace, rank: int) -> list[str]:
     command = [sys.executable, "-m", "ray.scripts.scripts", "start", "--block", "--disable-usage-stats"]
     command += [f"--resources={json.dumps(resources)}", f"--num-gpus={options.gpus}"]
     command += [f"--node-ip-address={socket.gethostbyname(os.environ.get('CAIRN_NODE_ADDRESS') or '127.0.0.1')}"]
-    command += [f"--dashboard-agent-listen-port={free_port()}"]
+    # Any free ports, so that two runs can share a host.
+    command += [f"--dashboard-agent-listen-port={free_port()}", "--min-worker-port=0", "--max-worker-port=0"]
     return [*command, f"--num-cpus={options.cpus}"] if options.cpus else command
 
 
@@ -106,6 +108,8 @@ def lead(options: argparse.Namespace, deadline: float) -> int:
     head, api = f"{socket.gethostbyname(host)}:{port}", f"127.0.0.1:{free_port()}"
     start = [*ray_start_command(options, 0), "--head", f"--port={port}", f"--include-dashboard={options.job}"]
     start += ["--dashboard-host=127.0.0.1", f"--dashboard-port={api.partition(':')[2]}"]
+    if importlib.util.find_spec("grpc"):  # Ray would then open its client server, which runs anyone's code
+        start.append("--ray-client-server-port=0")
     say("starting Ray")
     with running(start) as ray_start, contextlib.ExitStack() as cleanup:
         import ray

@@ -3,9 +3,11 @@
 import json
 import os
 import signal
+import socket
 import subprocess
 import time
 
+import psutil
 import pytest
 
 from cairn.files import Document, validate
@@ -14,13 +16,23 @@ from cairn.stack import resolve_stack
 
 pytestmark = pytest.mark.trainer
 NO_DOCKER = {"DOCKER_HOST": "unix:///nonexistent/docker.sock"}
-ODD_NAME = """a b, 'c' "d" ${e} 实验"""
+ODD_TEXT = """a b, 'c' "d" ${e} 实验"""
+REWARD_ARGUMENTS = "reward.custom_reward_function.reward_kwargs"
+REWARD = """\
+import pathlib
+
+def compute_score(data_source, solution_str, ground_truth, extra_info=None, note=None, **_):
+    pathlib.Path("note").write_text(note)
+    return float(ground_truth in solution_str)
+"""
 
 
 def test_two_runs_at_once_pass_with_docker_out_of_reach(watcher):
     cairn = watcher.cairn
-    odd = ("--set", f"trainer.experiment_name={ODD_NAME}", "--set", "trainer.log_val_generations=0")
-    started = [watcher.start("dapo_qwen3_8b", "--mock", *extra, env=NO_DOCKER) for extra in ((), odd)]
+    (cairn.folder / "reward.py").write_text(REWARD)
+    (cairn.folder / "mine.yaml").write_text("version: 1\nextends: dapo_qwen3_8b\nreward: {file: reward.py}\n")
+    odd = [f"--set={key}={ODD_TEXT}" for key in ("trainer.experiment_name", f"{REWARD_ARGUMENTS}.note")]
+    started = [watcher.start(*words, "--mock", env=NO_DOCKER) for words in (["dapo_qwen3_8b"], ["mine.yaml", *odd])]
     for process, folder in started:
         result = cairn.finish(process)
         assert result.returncode == 0, result.stderr
@@ -29,7 +41,7 @@ def test_two_runs_at_once_pass_with_docker_out_of_reach(watcher):
         assert validate(Document("run.json", watcher.record(folder)), "run") == []
         assert [step["step"] for step in cairn("metrics", folder.name, "--json").json["steps"]] == [1, 2]
         watcher.assert_nothing_left(folder)
-    assert repr(ODD_NAME) in (started[1][1] / "run.log").read_text()  # verl prints its resolved configuration
+    assert (started[1][1] / "work/note").read_text() == ODD_TEXT
 
 
 @pytest.mark.parametrize(
@@ -53,8 +65,10 @@ def test_two_nodes_lose_a_worker_resume_and_merge(watcher):
     watcher.until(lambda: watcher.record(folder)["step"] >= 3, process)
     head, worker = watcher.containers(folder)
     [network] = head.attrs["NetworkSettings"]["Networks"]
-    assert head.client.networks.get(network).attrs["Internal"]
-    assert head.exec_run(["grep", "-cP", r"^\S+\t00000000\t", "/proc/net/route"]).output.strip() == b"0"
+    described = head.client.networks.get(network).attrs
+    assert described["Internal"]
+    assert socket.AF_INET not in {address.family for address in psutil.net_if_addrs()[f"br-{described['Id'][:12]}"]}
+    assert not [p for p in head.top(ps_args="-eo pid,args")["Processes"] if "ray.util.client" in p[1]]
     token = next(entry for entry in head.attrs["Config"]["Env"] if entry.startswith("RAY_AUTH_TOKEN=")).split("=")[1]
 
     worker.kill()

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import json
 import math
+import sys
 from collections.abc import Iterator
 from typing import Any
 
@@ -23,9 +25,22 @@ _TYPE_NAMES = {
 }
 
 
+@contextlib.contextmanager
+def _hidden(module: str) -> Iterator[None]:
+    modules: dict[str, Any] = sys.modules
+    modules.setdefault(module, None)  # makes its import fail
+    try:
+        yield
+    finally:
+        if modules[module] is None:
+            del modules[module]
+
+
 @functools.cache
 def _validator(schema_name: str) -> Any:
-    import jsonschema
+    # Where it is installed (Jupyter brings it), jsonschema would import it: two seconds, for formats never used here.
+    with _hidden("rfc3987_syntax"):
+        import jsonschema
     import referencing
 
     def retrieve(uri: str) -> Any:  # only shipped schemas: the default would fetch a URL

@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from docker.models.containers import Container
 
 _LOST_ENGINE_SECONDS = 45  # a dropped ssh connection or a restarted engine gets this long to come back
+# Old engines give even an internal network a route to the host. This leaves nobody at its other end.
+_NO_GATEWAY = {"com.docker.network.bridge.inhibit_ipv4": "true"}
 _CONNECTION_FAULTS = (DockerException, RequestException, HTTPError, MachineError, ConnectionError, TimeoutError)
 
 
@@ -51,7 +53,7 @@ class DockerJob:
                 settings = container_settings(client, plan, rank, secrets)
                 if plan.network == "internal":
                     if rank == 0:
-                        client.networks.create(name, internal=True, labels=labels)
+                        client.networks.create(name, internal=True, labels=labels, options=_NO_GATEWAY)
                     endpoint = client.api.create_endpoint_config(aliases=[str(node.address)])
                     # Old engines forward names from an internal network to the host's resolver.
                     settings |= {"hostname": node.address, "dns": ["127.0.0.1"]}
