@@ -27,6 +27,7 @@ renamed:
   - {old: actor_rollout_ref.actor.grad_clip, new: actor_rollout_ref.actor.optim.clip_grad, since: new-workers, engine: dp}
   - {old: critic.grad_clip, new: critic.optim.clip_grad, since: new-workers, engine: dp}
   - {old: critic.model.fsdp_config, new: critic.fsdp, since: 0.8.0, engine: dp}
+  - {old: critic.ulysses_sequence_parallel_size, new: critic.fsdp.ulysses_sequence_parallel_size, since: 0.8.0, engine: dp}
   - old: actor_rollout_ref.actor.use_torch_compile
     new: actor_rollout_ref.actor.fsdp_config.use_torch_compile
     <<: &fsdp-engine {since: new-workers, engine: dp}
@@ -100,6 +101,9 @@ ignored:
       - "*.megatron.use_dynamic_bsz"
       - "*.megatron.*_per_gpu"
     reason: the worker overwrites it with the actor's or the model's own setting
+  - keys: ["reward_model.model.*"]
+    since: 0.7.1
+    reason: the reward model runs in an inference engine, set up under reward.reward_model
   - keys: [reward_manager.name]
     before: 0.7.1
     severity: error

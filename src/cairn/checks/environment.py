@@ -29,7 +29,7 @@ def variables(recipe: Recipe) -> dict[str, Knob]:
     return found
 
 
-def _is_secret(name: str, value: str) -> bool:
+def is_secret(name: str, value: str) -> bool:
     plain = re.fullmatch(r"[0-9]{0,6}|true|false", value, re.IGNORECASE)
     return bool(_SECRET_VALUE.search(value) or (_SECRET_NAME.search(name) and not plain))
 
@@ -68,7 +68,7 @@ def check_environment(inspection: Inspection) -> None:
         ):
             _report_secret(inspection, key, recipe.where_setting(key))
     for name, knob in found.items():
-        if _is_secret(name, knob.value):
+        if is_secret(name, knob.value):
             _report_secret(inspection, name, knob.where)
         elif _SHELL_VARIABLE.search(knob.value):
             message = f"No shell expands {name}: the trainer gets the text {knob.value}."

@@ -40,6 +40,7 @@ class Inspection:
     memory: list[Phase] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)  # what was not checked, and why
     backend: str = "megatron"  # for the stack's known defects
+    config_changes: dict[str, Any] = field(default_factory=dict)  # what settings replace in the model's config.json
     _shapes: dict[str, Shape | None] = field(default_factory=dict)
 
     def report(self, severity: Severity, code: str, message: str, where: str, fix: str) -> None:
@@ -81,7 +82,7 @@ class Inspection:
             fix = f"Check the name, or put its config.json in weights/{name}/ under the data root."
             self.warning("unknown-model", message, self.blame(self.model(role)), fix)
             return None
-        if not (shape := shape_of(name, config)):
+        if not (shape := shape_of(name, {**config, **(self.config_changes if role == "model" else {})})):
             self.skipped.append(f"the shape of {name}: its config.json does not use the usual names")
         return shape
 
@@ -99,6 +100,15 @@ def nearest(value: int, valid: Callable[[int], bool], among: Iterable[int] | Non
     below = next((c for c in reversed(candidates) if c < value and valid(c)), None)
     above = next((c for c in candidates if c > value and valid(c)), None)
     return [candidate for candidate in (below, above) if candidate is not None]
+
+
+def multiples_near(value: int, unit: int) -> list[int]:
+    below = value // unit * unit
+    return [multiple for multiple in (below, below + unit) if multiple and multiple != value]
+
+
+def either(*fixes: str) -> str:
+    return " Or ".join([*fixes[:1], *(fix[0].lower() + fix[1:] for fix in fixes[1:])])
 
 
 def set_to(name: str, values: Sequence[int], otherwise: str = "") -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
-from cairn.checks.inspection import Inspection, Knob, divisors, nearest, set_to
+from cairn.checks.inspection import Inspection, Knob, divisors, either, nearest, set_to
 from cairn.checks.shape import Shape
 from cairn.findings import Severity
 from cairn.trainers.verl.release import release_order
@@ -101,7 +101,7 @@ def _cure(layout: Layout, fault: _Fault, faults: Callable[[Layout], list[_Fault]
         if values := nearest(now, valid, among):
             offers.append((not knob.where.startswith("--"), set_to(knob.name, values)))
     best = [offer for _, offer in sorted(offers, key=lambda offer: offer[0])[:2]]
-    return " Or s".join([*best[:1], *(offer[1:] for offer in best[1:])]) or "Lower several of these sizes together."
+    return either(*best) or "Lower several of these sizes together."
 
 
 def check_layout(inspection: Inspection, layout: Layout) -> None:

@@ -184,7 +184,8 @@ def engine_phase(
         return None
     tp, device = engine.tp.value, DEVICE_BYTES.get(inspection.recipe.chip)
     spread = shape.parameters - shape.expert_parameters * (1 - 1 / engine.expert_split)
-    weights = (1 if engine.quantized else 2) * spread / tp
+    quantized = engine.quantized or shape.quantized
+    weights = (1 if quantized else 2) * spread / tp
     sequence = 4 * shape.layers * shape.head_dim * max(1, shape.kv_heads / tp) * engine.context.value
     budget = engine.utilization.value * device if device else weights + sequence
     needed = weights + sequence * (shape.plain_attention and engine.needs_whole_context)
@@ -201,7 +202,7 @@ def engine_phase(
             cures.append(f"lower {engine.context.name}")
         where = inspection.blame(engine.utilization, engine.tp, engine.context, inspection.model(engine.role))
         inspection.report(
-            "error" if needed > budget and not engine.quantized else "warning",
+            "error" if needed > budget and not quantized else "warning",
             "engine-memory",
             message,
             where,

@@ -15,7 +15,11 @@ _BATCH = 128
 @dataclass(frozen=True)
 class Overlong:
     tokens: dict[int, int]  # by row, for those past the limit
-    exact: bool  # otherwise lower bounds: every word is at least one token
+    obstacle: str = ""  # why words were counted instead: each is at least one token
+
+    @property
+    def exact(self) -> bool:
+        return not self.obstacle
 
 
 def _contents(chat: Chat) -> str:
@@ -64,10 +68,13 @@ def overlong_prompts(
     chats: Sequence[Chat], limit: int, weights: Path, template: str | None, options: Mapping[str, Any]
 ) -> Overlong:
     """Measures with the model's tokenizer and chat template, from the longest text down until a whole batch fits."""
+    obstacle = "the model's tokenizer.json is not under the data root"
     if (weights / "tokenizer.json").is_file():
         try:
-            return Overlong(_tokenized(chats, limit, weights, _template(weights, template, options)), exact=True)
-        except Exception:  # tokenizers raises plain Exception, and a template may raise anything
-            pass
+            return Overlong(_tokenized(chats, limit, weights, _template(weights, template, options)))
+        except ImportError:
+            obstacle = "tokenizing needs `pip install 'ascend-cairn[data]'`"
+        except Exception as fault:  # tokenizers raises plain Exception, and a template may raise anything
+            obstacle = f"the tokenizer or its chat template failed with {fault!r:.200}"
     words = {row: len(_contents(chat).split()) for row, chat in enumerate(chats)}
-    return Overlong({row: count for row, count in words.items() if count > limit}, exact=False)
+    return Overlong({row: count for row, count in words.items() if count > limit}, obstacle)

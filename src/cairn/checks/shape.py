@@ -24,6 +24,7 @@ class Shape:
     expert_intermediate: int = 0
     dense_layers: int = 0  # of an MoE
     family: str = ""  # model_type
+    quantized: bool = False
     plain_attention: bool = True  # every layer caches all keys and values, so the cache's size is known
 
     @property
@@ -78,5 +79,6 @@ def shape_of(name: str, config: Mapping[str, Any]) -> Shape | None:
         expert_intermediate=number("moe_intermediate_size", "intermediate_size") if experts else 0,
         dense_layers=min(number("first_k_dense_replace"), layers),
         family=str(config.get("model_type", "")),
+        quantized=bool(config.get("quantization_config")),
         plain_attention=not (mixed or sliding or number("kv_lora_rank")),
     )

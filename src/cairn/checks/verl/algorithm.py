@@ -75,6 +75,8 @@ def overlong_penalty_applies(job: Job) -> None:
             message = f"Only the reward manager dapo applies the overlong penalty, and this is {manager.value}."
             job.error("overlong-penalty", message, job.blame(manager, switch), f"Set {manager.name} to dapo.")
         return
+    if switch.value is False and job.release.since("0.9.0"):
+        return  # earlier releases test the lengths even when the penalty is off
     needed = ("enable", "len", "penalty_factor") if switch.value else ("enable", "len")
     if missing := [OVERLONG + name for name in needed if job.knob(OVERLONG + name).value is None]:
         message = f"The overlong penalty lacks {' and '.join(missing)}."

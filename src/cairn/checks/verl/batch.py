@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from functools import partial
 
-from cairn.checks.inspection import Knob, divisors, nearest, set_to
+from cairn.checks.inspection import Knob, divisors, either, multiples_near, nearest, set_to
 from cairn.checks.verl.job import Job, Unknown
 from cairn.findings import Severity
 from cairn.trainers.verl.settings import ACTOR, REF, ROLLOUT
@@ -44,8 +44,7 @@ def _prompts_fix(job: Job) -> str:
         samples = _agent_workers(job).value
     minis = [job.count(role + "ppo_mini_batch_size") for role in _trained(job)]
     unit = math.lcm(samples // math.gcd(samples, n), *minis)
-    below = prompts.value // unit * unit
-    return set_to(prompts.name, [value for value in (below, below + unit) if value and value != prompts.value])
+    return set_to(prompts.name, multiples_near(prompts.value, unit))
 
 
 def _mini_batch_fix(job: Job, role: str) -> str:
@@ -71,7 +70,7 @@ def updates_divide(job: Job) -> None:
             continue
         fixes = [_prompts_fix(job), _mini_batch_fix(job, role)]
         fixes = fixes[::-1] if job.blame(prompts, mini) == mini.where != prompts.where else fixes
-        fix = f"{fixes[0]} Or {fixes[1][0].lower()}{fixes[1][1:]}"
+        fix = either(*fixes)
         if smallest.value < mini.value:
             message = f"{smallest} is smaller than {mini}; both count prompts."
             job.error(
@@ -94,7 +93,10 @@ def updates_reach_every_rank(job: Job) -> None:
         update = f"An update has {mini} x {n.value} responses = {samples} samples"
         if samples % ranks.value:
             message = f"{update}, which do not divide over {ranks.name}."
-            job.error("update-split", message, job.blame(mini, n, ranks), _mini_batch_fix(job, role))
+            unit = ranks.value * (micro.value if micro else 1)
+            step = unit // math.gcd(unit, mini.value)
+            fix = either(_mini_batch_fix(job, role), set_to(n.name, multiples_near(n.value, step)))
+            job.error("update-split", message, job.blame(mini, n, ranks), fix)
         elif micro and (share := samples // ranks.value) % micro.value:
             message = f"{update}, or {share} for each of {ranks.name}: not a multiple of {micro}."
             fix = set_to(micro.name, nearest(micro.value, bool, divisors(share)))
@@ -107,7 +109,7 @@ def _check_step(job: Job, unit: Knob, among: str, severity: Severity = "error", 
         message = f"A step has {prompts} x {n.value} responses = {samples} samples, which do not divide {among}."
         fix = _prompts_fix(job)
         if unit.name.endswith("num_workers"):
-            fix += f" Or s{set_to(unit.name, nearest(unit.value, bool, divisors(samples)))[1:]}"
+            fix = either(fix, set_to(unit.name, nearest(unit.value, bool, divisors(samples))))
         job.report(severity, "step-split", message, job.blame(prompts, n, unit), fix)
 
 

@@ -15,7 +15,6 @@ from cairn.recipe import catalogue, data_file, weights_folder
 from cairn.trainers.verl.settings import MODEL
 
 _CATALOGUE_COLUMNS = ("data_source", "prompt", "ability", "reward_model", "extra_info")
-_TEMPLATE_OPTIONS = "data.apply_chat_template_kwargs."
 
 
 def _has_own_reward(job: Job) -> bool:
@@ -84,16 +83,12 @@ def _check_scorers(job: Job, file: Knob, sources: Collection[Any]) -> None:
 def _check_prompts(job: Job, file: Knob, rows: Rows, root: Path) -> tuple[int, bool]:
     """How many rows the length filter drops, and whether every prompt was measured exactly."""
     limit, filtered = job.size("data.max_prompt_length"), job.on("data.filter_overlong_prompts")
-    options = {
-        k.removeprefix(_TEMPLATE_OPTIONS): g.value for k, g in job.given.items() if k.startswith(_TEMPLATE_OPTIONS)
-    }
+    options = job.below("data.apply_chat_template_kwargs.")
     chats = [row[job["data.prompt_key"]] for row in rows.sample]
     weights = root / weights_folder(job.recipe.model)
     found = overlong_prompts(chats, limit.value, weights, job[MODEL + "custom_chat_template"], options)
     if not found.exact:
-        job.inspection.skipped.append(
-            "prompt lengths in tokens (words were counted): no usable tokenizer and chat template"
-        )
+        job.inspection.skipped.append(f"prompt lengths in tokens (words were counted): {found.obstacle}")
     if len(chats) < rows.count:
         job.inspection.skipped.append(f"the prompts of {file.value} after its first {len(chats):,} rows")
     if found.tokens:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from fnmatch import fnmatchcase
 from typing import Any
 
 from cairn.checks.inspection import Inspection, Knob
 from cairn.checks.megatron import Layout
+from cairn.trainers.verl.release import fits_pattern, knowledge
 from cairn.trainers.verl.settings import ACTOR, MODEL, REF, Settings
 
 LARGEST_SIZE = 10**12
@@ -25,11 +25,17 @@ class Job(Settings):
         self.error, self.warning, self.report = inspection.error, inspection.warning, inspection.report
         self.faulty: set[str] = set()  # keys as written
         self.verl = f"verl {self.release.version}"
+        inspection.config_changes = self.below(MODEL + "override_config.")
 
-    def matches(self, key: str, entry: Mapping[str, Any]) -> bool:
-        """Whether an entry of keys.yaml is about this key."""
+    def below(self, section: str) -> dict[str, Any]:
+        """What the recipe puts in a free-form mapping."""
+        return {key.removeprefix(section): given.value for key, given in self.given.items() if key.startswith(section)}
+
+    def entries(self, part: str, key: str) -> list[Mapping[str, Any]]:
+        """What a part of keys.yaml says of this key."""
         name = self.newest_name(key)
-        return any(fnmatchcase(name, pattern) for pattern in entry["keys"]) and self.applies(entry)
+        about = [entry for entry in knowledge()[part] if any(fits_pattern(name, pattern) for pattern in entry["keys"])]
+        return [entry for entry in about if self.applies(entry)]
 
     def knob(self, key: str) -> Knob:
         given = self.origin(key)

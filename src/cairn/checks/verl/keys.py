@@ -10,7 +10,7 @@ from cairn.findings import did_you_mean
 from cairn.recipe.layers import parents
 from cairn.stack import all_stacks
 from cairn.trainers.verl.release import engines, knowledge, known_releases, load_release
-from cairn.trainers.verl.settings import ACTOR, DATACLASS_SECTIONS, MODEL, REF, TEACHER, TEACHERS, Given
+from cairn.trainers.verl.settings import ACTOR, DATACLASS_SECTIONS, MODEL, REF, TEACHER, Given, as_first_teacher
 
 _MOST_HINTS = 30  # each searches every key
 _HEAD_KEYS = {
@@ -24,13 +24,6 @@ _HEAD_KEYS = {
     "trainer.device": "hardware: {chip: ...}",
     "trainer.default_local_dir": "",
 }
-
-
-def as_first_teacher(key: str) -> str:
-    """Further teachers take the keys of the one in verl's YAML."""
-    if key.startswith(TEACHERS) and "." in (rest := key.removeprefix(TEACHERS)):
-        return TEACHER + rest.partition(".")[2]
-    return key
 
 
 def cann_with(releases: Iterable[str]) -> str:
@@ -48,7 +41,7 @@ def _near_miss(key: str, known: Iterable[str], cutoff: float) -> str | None:
     """A known key that differs from this one in one part, and only slightly."""
     parts, best = key.split("."), (cutoff, "")
     for other in known:
-        others = other.split(".")
+        others = other.split(".") if other.startswith(parts[0]) or other.endswith(parts[-1]) else []
         pairs = [(a, b) for a, b in zip(parts, others, strict=False) if a != b] if len(others) == len(parts) else []
         if len(pairs) == 1:
             best = max(best, (difflib.SequenceMatcher(None, pairs[0][0][:100], pairs[0][1]).ratio(), other))
@@ -91,8 +84,9 @@ def _check_absent_key(job: Job, key: str, given: Given, known: list[str]) -> Non
     vouched, many = given.written in job.recipe.added, len(job.inspection.findings) > _MOST_HINTS
     if job.release.takes_extra(key):
         # Anything may stand in a free-form mapping, so only a slip of a letter or two counts.
+        siblings = (other for other in known if other.startswith(key.rsplit(".", 2)[0]))
         free_form = key not in known and job.release.fields(key.rpartition(".")[0]) is None
-        if free_form and not (vouched or many) and (meant := _near_miss(key, known, 0.9)):
+        if free_form and not (vouched or many) and (meant := _near_miss(key, siblings, 0.9)):
             fix = f"Did you mean {meant}? If not, write the key with a leading +."
             job.error("unknown-key", f"{job.verl} does not know {given.written}.", given.where, fix)
         return
@@ -131,12 +125,8 @@ def engine_exists(job: Job) -> None:
 
 def keys_take_effect(job: Job) -> None:
     for key, given in job.given.items():
-        for entry in knowledge()["ignored"]:
-            if (
-                job.matches(key, entry)
-                and entry.get("value", given.value) is given.value
-                and given.written not in job.faulty
-            ):
+        for entry in job.entries("ignored", key):
+            if entry.get("value", given.value) is given.value and given.written not in job.faulty:
                 message = f"{job.verl} ignores {given.written}: {entry['reason']}."
                 job.report(
                     entry.get("severity", "warning"),

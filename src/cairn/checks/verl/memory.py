@@ -44,7 +44,7 @@ def _state(job: Job, shape: Shape, role: str) -> State:
         on_cpu = job[role + "strategy"] == "fsdp2" and job.on(section + "offload_policy")
         shards = size if 0 < size.value < world.value else world
         state = fsdp_state(shape, shards, weight_bytes=weight_bytes(job), lora=lora, on_cpu=on_cpu)
-    # Another optimizer, Adam in fewer bits, or a model changed by override_config may need less.
+    # Another optimizer, or Adam in fewer bits, may need less.
     tuned = any(".override_optimizer_config.exp_avg" in key or ".optim.exp_avg" in key for key in job.given)
     if tuned or str(job[role + "optim.optimizer"]).lower() not in ("adam", "adamw"):
         state = replace(state, optimizer=replace(state.optimizer, certain=False))

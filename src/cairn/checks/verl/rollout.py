@@ -62,10 +62,7 @@ def replicas_fit(job: Job) -> None:
         )
 
 
-def _positions(job: Job, section: str, role: str) -> Knob:
-    override = job.knob(MODEL + "override_config.max_position_embeddings")
-    if section == ROLLOUT and type(override.value) is int:
-        return override
+def _positions(job: Job, role: str) -> Knob:
     shape = job.inspection.shape(role)
     if not shape or not shape.positions:
         raise Unknown
@@ -77,12 +74,12 @@ def context_length(job: Job, section: str, role: str) -> Knob:
     asked = job.size(section + "max_model_len", optional=True)
     if asked.value and job.release.since("0.7.1"):
         return asked
-    positions = _positions(job, section, role)
+    positions = _positions(job, role)
     return Knob(positions.value, asked.name, asked.where or positions.where)
 
 
 def check_position_limit(job: Job, section: str, role: str) -> None:
-    context, positions = context_length(job, section, role), _positions(job, section, role)
+    context, positions = context_length(job, section, role), _positions(job, role)
     if context.value > positions.value:
         fix = f"Set {context.name} to at most {positions.value}."
         job.error("context-length", f"{context} is above {positions}.", job.blame(context, positions), fix)
@@ -96,7 +93,7 @@ def samples_fit_context(job: Job) -> None:
     longest, prompt, limit = job.longest, job.size("data.max_prompt_length"), context_length(job, ROLLOUT, "model")
     fix = f"Set {limit.name} to {longest.value}, or shorten the lengths."
     try:
-        positions = _positions(job, ROLLOUT, "model")
+        positions = _positions(job, "model")
         if positions.value < longest.value:
             limit = min(positions, limit, key=lambda knob: knob.value)
             fix = f"Keep data.max_prompt_length + data.max_response_length within {positions.value}."

@@ -8,11 +8,10 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from cairn.checks.verl.job import LARGEST_SIZE, Job
-from cairn.checks.verl.keys import as_first_teacher
 from cairn.findings import did_you_mean
 from cairn.trainers.verl.overrides import MAPPING_KEY
-from cairn.trainers.verl.release import kind_of, knowledge
-from cairn.trainers.verl.settings import Given
+from cairn.trainers.verl.release import kind_of
+from cairn.trainers.verl.settings import Given, as_first_teacher
 
 _KIND_NAMES = {
     "bool": "true or false",
@@ -93,7 +92,7 @@ def _fits_range(job: Job, given: Given, limits: Mapping[str, Any]) -> bool:
 
 
 def _fits_choices(job: Job, key: str, given: Given) -> bool:
-    entry = next((entry for entry in knowledge()["choices"] if job.matches(key, entry)), None)
+    entry = next(iter(job.entries("choices", key)), None)
     if not entry or (given.value is None and not job.release.defaults.get(key)):
         return True
     allowed = entry.get("values") or job.release.choices[entry["table"]]
@@ -118,9 +117,7 @@ def values_fit(job: Job) -> None:
             job.error("bad-value", f"Hydra has no way to write {what}.", given.where, "Use another spelling.")
         # What verl only passes on may have ranges of its own.
         ours = job.release.has(key) or "_kwargs." not in key
-        limits: Mapping[str, Any] = next(
-            (entry for entry in knowledge()["ranges"] if ours and job.matches(key, entry)), {}
-        )
+        limits = ranges[0] if ours and (ranges := job.entries("ranges", key)) else {}
         if not (
             _fits_type(job, key, given, limits) and _fits_range(job, given, limits) and _fits_choices(job, key, given)
         ):

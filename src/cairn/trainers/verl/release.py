@@ -7,6 +7,7 @@ import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from typing import Any
 
 from cairn.files import read_yaml
@@ -20,6 +21,11 @@ _KINDS = {bool: "bool", int: "int", float: "float", str: "str", list: "list", di
 
 def kind_of(value: Any) -> str:
     return _KINDS[type(value)]
+
+
+def fits_pattern(key: str, pattern: str) -> bool:
+    """As fnmatch, but most patterns are ruled out by their ending before they are compiled."""
+    return key.endswith(pattern.rpartition("*")[2]) and fnmatchcase(key, pattern)
 
 
 def within(key: str, section: str) -> bool:

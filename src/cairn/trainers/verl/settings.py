@@ -46,6 +46,13 @@ class Pool:
         return self.nodes * self.devices
 
 
+def as_first_teacher(key: str) -> str:
+    """Further teachers take the keys of the one in verl's YAML."""
+    if key.startswith(TEACHERS) and "." in (rest := key.removeprefix(TEACHERS)):
+        return TEACHER + rest.partition(".")[2]
+    return key
+
+
 def _source(where: str) -> str:
     return "--" if where.startswith("--") else re.sub(r":\d+$", "", where)
 
@@ -64,7 +71,7 @@ class Settings:
         self.legacy_workers = not (self.release.since("0.8.0") or new_workers)
         engine = self.release.engine
         self._renames = [entry for entry in knowledge()["renamed"] if entry.get("engine", engine) == engine]
-        self._names: dict[str, str] = {}
+        self._renamed = tuple(entry[side] for entry in self._renames for side in ("old", "new"))
         self.given: dict[str, Given] = {}  # by this release's name
         self.conflicts: list[tuple[Given, Given]] = []  # two names of one key, in one file, with different values
         self.dropped: list[tuple[Given, Mapping[str, Any]]] = []  # with its entry of `obsolete` in keys.yaml
@@ -101,24 +108,20 @@ class Settings:
 
     def name(self, key: str) -> str:
         """This release's name for a key."""
-        if key not in self._names:
-            self._names[key] = self._rename(key)
-        return self._names[key]
-
-    def newest_name(self, key: str) -> str:
+        if not key.startswith(self._renamed):
+            return key
         for entry in self._renames:
-            if within(key, entry["old"]) and not entry.get("old_still_works"):
-                key = entry["new"] + key.removeprefix(entry["old"])
-        return key
-
-    def _rename(self, key: str) -> str:
-        renames = self._renames
-        for entry in renames:
             if within(key, entry["old"]) and self._renamed_yet(entry) and not entry.get("old_still_works"):
                 key = entry["new"] + key.removeprefix(entry["old"])
-        for entry in reversed(renames):
+        for entry in reversed(self._renames):
             if within(key, entry["new"]) and not self._renamed_yet(entry):
                 key = entry["old"] + key.removeprefix(entry["new"])
+        return key
+
+    def newest_name(self, key: str) -> str:
+        for entry in self._renames if key.startswith(self._renamed) else ():
+            if within(key, entry["old"]) and not entry.get("old_still_works"):
+                key = entry["new"] + key.removeprefix(entry["old"])
         return key
 
     def _renamed_yet(self, entry: Mapping[str, Any]) -> bool:
@@ -133,13 +136,13 @@ class Settings:
             return self.given[key].value
         if key in self.derived:
             return self.derived[key]
-        default = self.release.defaults.get(key)
+        default = self.release.defaults.get(as_first_teacher(key))
         if reference := self._reference(key):
             target, fallback = reference
             if target in self.given or self.release.has(target):
                 return self._value(target)
             return int(fallback) if fallback.isdigit() else _FALLBACKS.get(fallback.lower(), fallback or None)
-        return None if default == "???" else default
+        return None if default == "???" or _REFERENCE.fullmatch(str(default)) else default
 
     def _reference(self, key: str) -> tuple[str, str] | None:
         """The key whose value a default follows, and the value to fall back on."""
@@ -186,7 +189,7 @@ class Settings:
         """The pools that training cannot use."""
         judge = "reward.reward_model."
         wanted = {
-            "teacher": ("distillation.", self.distils),
+            "teacher": ("distillation.", self["distillation.enabled"] is True),
             "reward model": (judge, self[judge + "enable"] and self[judge + "enable_resource_pool"]),
         }
         return [
