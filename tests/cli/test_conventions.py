@@ -98,3 +98,8 @@ def test_device_lists_read_in_any_order(ids):
 def test_a_bad_device_list_is_refused(text):
     with pytest.raises(InputError):
         parse_device_ids(text)
+
+
+def test_json_stays_json_in_an_ascii_locale(cairn):
+    result = cairn("show", "dapo_qwen3_8b", "--env", "NOTE=é 实验", "--json", env={"PYTHONIOENCODING": "ascii"})
+    assert result.json["env"]["NOTE"] == "é 实验"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import errno
+import io
 import json
 import math
 import os
@@ -61,13 +62,16 @@ def _attempt(action: Callable[[], Result]) -> Result:
 
 def conclude(action: Callable[[], Result], *, as_json: bool) -> int:
     """Run a command, print its result and return its exit code."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with contextlib.redirect_stdout(sys.stderr if as_json else sys.stdout):
             result = _attempt(action)
         print_findings(result.findings, sys.stderr if as_json or result.findings_on_stderr else sys.stdout)
         if as_json:
             document = {**result.data, "findings": [finding.to_json() for finding in result.findings]}
-            print(json.dumps(_strict(document), indent=2, ensure_ascii=False, default=str))
+            escape = (sys.stdout.encoding or "").lower() != "utf-8"
+            print(json.dumps(_strict(document), indent=2, ensure_ascii=escape, default=str))
         elif result.show:
             result.show()
         sys.stdout.flush()

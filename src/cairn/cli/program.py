@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import importlib
-import io
 import pkgutil
 import re
 import sys
@@ -71,7 +70,4 @@ class _Cairn(Program):
 
 
 def main() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
     _Cairn(name="Cairn", binary="cairn", version=__version__, namespace=tasks_for(sys.argv[1:])).run()

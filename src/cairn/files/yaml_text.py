@@ -34,7 +34,13 @@ _WORDS: dict[str, Any] = {
 _INTEGER = re.compile(r"[-+]?(0|[1-9][0-9]{0,30}|[1-9][0-9]{0,2}(_[0-9]{3}){1,9})")
 _FLOAT = re.compile(r"[-+]?((0|[1-9][0-9]*)(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
 _TEXT_TAG = "tag:yaml.org,2002:str"
-_LOOK_ALIKES = {"\t": "a tab", "\u00a0": "a no-break space", "\u3000": "a full-width space", "：": "a full-width colon"}
+_STRAYS = {
+    "\t": "a tab: indent with spaces",
+    "\u00a0": "a no-break space: use a plain one",
+    "\u3000": "a full-width space: use a plain one",
+    "：": "a full-width colon: use a plain one, with a space after it",
+    "```": "a Markdown fence: remove it",
+}
 
 
 def scalar_value(text: str) -> Any:
@@ -177,8 +183,8 @@ def _syntax_error(fault: yaml.YAMLError, text: str, name: str) -> InputError:
         lines = text.split("\n")
         for number in (line, start, line - 1):
             code = "".join(lines[number - 1 : number]).partition("#")[0]
-            if found := next((label for sign, label in _LOOK_ALIKES.items() if sign in code), None):
-                fix = f"Line {number} holds {found}: use plain spaces and colons."
+            if found := next((label for sign, label in _STRAYS.items() if sign in code), None):
+                fix = f"Line {number} holds {found}."
                 break
     else:
         control = re.search(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]", text)

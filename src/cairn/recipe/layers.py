@@ -104,7 +104,8 @@ def file_layer(document: Document, folder: Path) -> Layer:
         message = "The file is empty." if document.data is None else "This is not a recipe."
         raise InputError(error("not-a-recipe", message, document.where(), fix))
     # A section whose lines are all commented out reads as null.
-    document.data = {k: v for k, v in document.data.items() if v is not None or k not in (*_SECTIONS, "unset")}
+    optional = (*_SECTIONS, "unset", "description", "source")
+    document.data = {key: value for key, value in document.data.items() if value is not None or key not in optional}
     layer = Layer(findings=validate(document, "recipe"))
     if layer.findings:
         raise CairnError(*layer.findings)
