@@ -50,6 +50,7 @@ _ON_A_CPU = {
     "CUDA_VISIBLE_DEVICES": "",  # a GPU in this machine must not be taken for the device
     "RAY_enable_worker_prestart": "0",
     "RAY_prestart_worker_first_driver": "0",
+    "RAY_worker_niceness": "0",  # at Ray's 15, a run on a busy machine barely moves
     "RAY_memory_monitor_refresh_ms": "0",  # Ray would kill workers for memory that other programs use
     "RAY_DEFAULT_OBJECT_STORE_MAX_MEMORY_BYTES": str(200 << 20),
     "RAY_DISABLE_DOCKER_CPU_WARNING": "1",
