@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cairn.explain.catalogue import Rank
 from cairn.explain.lines import Line
 from cairn.explain.scanning import Scan, scan_log
-from cairn.explain.suspects import UNKNOWN, Suspect, suspects
+from cairn.explain.suspects import UNKNOWN, Suspect, late_suspects, suspects
 from cairn.files.text import source_name
 from cairn.findings import Finding, error, warning
 from cairn.metrics.streams import log_blocks
@@ -95,12 +95,17 @@ def _last_lines(scans: Sequence[Scan]) -> Finding:
     )
 
 
+def _ranked(scans: Sequence[Scan], search: Callable[[Scan], list[Suspect]]) -> list[Suspect]:
+    found = [suspect for scan in scans for suspect in sorted(search(scan), key=lambda suspect: suspect.number)]
+    return sorted(found, key=lambda suspect: (suspect.rank, suspect.survived))
+
+
 def _findings(scans: Sequence[Scan], recipe: Recipe | None, failed: bool) -> list[Finding]:
-    found = [suspect for scan in scans for suspect in suspects(scan)]
-    order = {scan.name: index for index, scan in enumerate(scans)}
-    found.sort(key=lambda suspect: (suspect.rank, suspect.survived, order[suspect.log], suspect.number))
-    if failed and (not found or found[0].rank == Rank.NOISE):
-        return [_last_lines(scans)]
+    found = _ranked(scans, suspects)
+    if failed and all(suspect.rank == Rank.NOISE for suspect in found):
+        found = [suspect for suspect in _ranked(scans, late_suspects) if suspect.rank != Rank.NOISE]
+        if not found:
+            return [_last_lines(scans)]
     traces = [trace for scan in scans for trace in scan.tracebacks]
     in_slime = any(trace.mentions(folder) for trace in traces for folder in ("/slime/", "/vime/"))
     is_slime = recipe.trainer != "verl" if recipe else in_slime

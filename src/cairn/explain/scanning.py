@@ -19,6 +19,8 @@ from cairn.explain.tracebacks import Traceback, read_traceback
 
 MAX_SURVIVED_TRACEBACKS = 50
 MAX_LAST_TRACEBACKS = 300
+# Docker and Ray carry stdout and stderr apart, so this many steps may be logged after the traceback that ended a job.
+LATE_STEPS = 2
 _TAIL_BYTES = 1 << 14
 _STEP_LINES = {b"step:": re.compile(rb"step:\d+ - [\w/-]+:"), b": {'train/": re.compile(rb": \{'train/")}
 
@@ -34,10 +36,14 @@ class Hit:
 @dataclass
 class Scan:
     name: str
-    progress: int = -1  # the offset of the last training step's line
+    steps: list[int] = field(default_factory=lambda: [-1])  # the offsets of the last few training steps' lines
     hits: dict[Pattern, Hit] = field(default_factory=dict)  # the first since the last step, else the very first
     tracebacks: list[Traceback] = field(default_factory=list)
     tail: list[tuple[int, Line]] = field(default_factory=list)  # the last lines since the last step, with numbers
+
+    @property
+    def progress(self) -> int:
+        return self.steps[-1]
 
     def survived(self, offset: int) -> bool:
         return offset < self.progress
@@ -62,14 +68,14 @@ def _searcher() -> _Searcher:
     return _Searcher(automaton, list(by_needle.values()), warned)
 
 
-def _last_step(block: bytes, begin: int, end: int) -> int:
-    last = -1
+def _last_steps(block: bytes, begin: int, end: int) -> list[int]:
+    starts = set()
     for needle, regex in _STEP_LINES.items():
-        at = end
-        while (at := block.rfind(needle, begin, at)) >= 0 and not regex.match(block, at):
-            pass
-        last = max(last, at)
-    return line_start(block, last) if last >= 0 else -1
+        at, wanted = end, len(starts) + LATE_STEPS + 1
+        while len(starts) < wanted and (at := block.rfind(needle, begin, at)) >= 0:
+            if regex.match(block, at):
+                starts.add(line_start(block, at))
+    return sorted(starts)
 
 
 def _windows(chunks: Iterable[bytes]) -> Iterator[tuple[bytes, int, int]]:
@@ -99,9 +105,10 @@ class _Scanner:
         self.counted = max(self.counted, at)
         return self.number
 
-    def note_progress(self, offset: int) -> None:
-        self.scan.progress = offset
-        del self.scan.tracebacks[MAX_SURVIVED_TRACEBACKS:]
+    def note_progress(self, offsets: list[int]) -> None:
+        self.scan.steps = [*self.scan.steps, *offsets][-LATE_STEPS - 1 :]
+        early, rest = self.scan.tracebacks[:MAX_SURVIVED_TRACEBACKS], self.scan.tracebacks[MAX_SURVIVED_TRACEBACKS:]
+        self.scan.tracebacks = [*early, *rest[-1:]]
         self.survived_tracebacks = len(self.scan.tracebacks)
 
     def wants(self, pattern: Pattern, offset: int) -> bool:
@@ -110,8 +117,8 @@ class _Scanner:
 
     def window(self, block: bytes, begin: int, end: int) -> None:
         base, self.counted = self.searched - begin, begin
-        if (step := _last_step(block, begin, end)) >= 0:
-            self.note_progress(base + step)
+        if steps := _last_steps(block, begin, end):
+            self.note_progress([base + step for step in steps])
         taken: set[int] = set()
         for needle, at, _ in self.searcher.automaton.find_matches_as_indexes(
             block[begin:end].lower(), overlapping=True
@@ -135,8 +142,8 @@ class _Scanner:
             self.scan.hits[pattern] = Hit(base + start, self.number_at(block, start), line, found.groupdict())
 
     def traceback(self, block: bytes, at: int, base: int, taken: set[int]) -> None:
-        survived = self.scan.survived(base + at)
-        room = MAX_SURVIVED_TRACEBACKS if survived else self.survived_tracebacks + MAX_LAST_TRACEBACKS
+        is_old = base + at < self.scan.steps[0]
+        room = MAX_SURVIVED_TRACEBACKS if is_old else self.survived_tracebacks + MAX_LAST_TRACEBACKS
         if len(self.scan.tracebacks) < room and (start := line_start(block, at)) not in taken:
             trace = read_traceback(block, start, base + start, self.number_at(block, start))
             taken |= {start, *trace.inner}

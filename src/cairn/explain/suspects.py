@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from cairn.explain.catalogue import Rank, Signature, signatures
 from cairn.explain.lines import Line
@@ -100,6 +100,16 @@ def _from_tail(scan: Scan) -> Iterator[Suspect]:
         is_failure = name.endswith(("Error", "Exception")) and name not in (*_PROBES, "Error")
         if is_failure and EXCEPTION.match(line.text) and number not in in_tracebacks:
             yield Suspect(_LAST_WORDS, _LAST_WORDS.rank, False, scan.name, number, {"exception": line.text}, (line,))
+
+
+def late_suspects(scan: Scan) -> list[Suspect]:
+    """For a job that is known to have failed: the tracebacks that only the last steps follow."""
+    late = [
+        t
+        for t in scan.tracebacks
+        if t.offset > scan.steps[0] and t.exception and not t.exception.text.startswith(_PROBES)
+    ]
+    return suspects(replace(scan, steps=scan.steps[:1], tracebacks=late, tail=[]))
 
 
 def suspects(scan: Scan) -> list[Suspect]:

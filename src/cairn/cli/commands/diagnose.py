@@ -1,17 +1,105 @@
-"""`explain`."""
+"""`import` and `explain`."""
 
 from __future__ import annotations
 
+import shlex
+from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from cairn.cli.command import Result, command
-from cairn.findings import has_errors
+from cairn.findings import Finding, InputError, error, has_errors
+from cairn.places import data_root, display_path
+from cairn.terminal import printable
+
+if TYPE_CHECKING:
+    from cairn.recipe import Overrides, Recipe
+    from cairn.runs import Run
+
+
+def _refuse_to_overwrite(target: Path, script: Path, text: str, *, chosen: bool) -> None:
+    if not target.parent.is_dir() or target.is_dir():
+        raise InputError(error("usage", f"{target} is a folder, or lies in none.", "--out", "Name a file."))
+    if target.exists() and script.exists() and target.samefile(script):
+        raise InputError(error("usage", "--out names the script itself.", "--out", "Name another file."))
+    if target.exists() and not chosen and target.read_bytes() != text.encode():
+        fix = f"Name another file with --out, or replace this one with --out {shlex.quote(str(target))}."
+        raise InputError(error("exists", f"{target} exists already.", str(target), fix))
+
+
+@command(
+    "import",
+    example="cairn import run_grpo.sh --env NNODES=2 --chip a3\ncairn import run.sh --base dapo_qwen3_8b --out my.yaml",
+    script="A bash launcher of verl, slime or vime, or - for standard input. It is read, never run.",
+    out="Where to write the recipe, or - for standard output (default: the script's name with .yaml, here).",
+    base="A recipe to extend; only the difference is written.",
+    arg='One of the script\'s own arguments ("$@"). Repeatable.',
+)
+def import_(
+    script: str, overrides: Overrides, out: str | None = None, base: str | None = None, arg: tuple[str, ...] = ()
+) -> Result:
+    """Turn a shell launcher into a recipe. Here --env supplies the script's variables.
+
+    Exits 1 if the recipe lacks a setting that the script has.
+    """
+    from cairn.files import write_atomically
+    from cairn.importing import import_script
+
+    path = Path(script)
+    target = None if (out or script) == "-" else Path(out or f"{path.stem}.yaml")
+    imported = import_script(path, arguments=arg, base=base, overrides=overrides, folder=target and target.parent)
+    if target:
+        _refuse_to_overwrite(target, path, imported.text, chosen=out is not None)
+        if target.exists() and not target.is_file():  # a pipe, or a device such as /dev/null
+            target.write_text(imported.text, encoding="utf-8")
+        else:
+            write_atomically(target, imported.text)
+
+    def show() -> None:
+        if not target:
+            print(imported.text, end="")
+            return
+        recipe, name = imported.recipe, printable(display_path(target))
+        state = "an incomplete recipe" if has_errors(imported.findings) else "a recipe"
+        print(f"Wrote {name}, {state} for {recipe.trainer} with {len(recipe.settings)} settings.")
+        print(
+            f"It runs on CANN {recipe.cann} and {recipe.nodes} x {recipe.devices} {recipe.chip.upper()} devices;",
+            end="",
+        )
+        print(f" --cann and --chip choose others.\nNext: cairn check {shlex.quote(name)}")
+
+    data = {"out": target and str(target), "recipe": imported.text, "argv": imported.argv}
+    return Result(data, show, imported.findings, findings_on_stderr=not target)
+
+
+def _explain_run(run: Run, also: Sequence[Path], recipe: Recipe | None) -> list[Finding]:
+    from cairn.explain import explain_logs
+
+    record = run.record
+    # The record also knows what no log shows, such as a container that the kernel killed or a failed expectation.
+    known = [finding for finding in record.current_findings if finding.severity == "error"]
+    if record.status == "failed" and known and known[0].code != "unknown-failure" and not (also or recipe):
+        return list(record.attempts[-1].findings if record.attempts and record.attempts[-1].findings else known)
+    offsets = record.attempts[-1].log_offsets if record.attempts else [0]
+    starts = {run.log(rank): offset for rank, offset in enumerate(offsets) if run.log(rank).exists()}
+    starts |= dict.fromkeys(also, 0)
+    failed = record.status == "failed"
+    return explain_logs(list(starts), recipe or run.recipe(), starts=list(starts.values()), failed=failed)
+
+
+def _logs_in(path: Path) -> list[Path]:
+    """The logs that a name stands for, unless it is a run's."""
+    if path.name == "run.json" or (path / "run.json").exists():
+        return []
+    if path.is_dir():
+        return sorted(file for file in path.iterdir() if {".log", ".out", ".err"} & {*file.suffixes} and file.is_file())
+    return [path] if str(path) == "-" or path.exists() or path.suffix in (".log", ".gz", ".out", ".txt") else []
 
 
 @command(
     "explain",
     example="cairn explain last\ncairn explain node0.log --also node1.log --recipe my.yaml",
-    run="A run's folder, its id or 'last'; or a log, which may be gzipped, or - for standard input.",
+    run="A run's folder, its id or 'last'; a log, which may be gzipped; a folder of logs; or - for standard input.",
     also="The log of another node of the same job. Repeatable.",
     recipe="The recipe that the log ran, so that the cure can quote its values.",
 )
@@ -20,5 +108,12 @@ def explain(run: str, also: tuple[str, ...] = (), recipe: str | None = None, dat
     from cairn.explain import explain_logs
     from cairn.recipe import load_recipe
 
-    findings = explain_logs([Path(name) for name in (run, *also)], load_recipe(recipe) if recipe else None)
-    return Result(findings=findings, show=None if has_errors(findings) else lambda: print("No sign of a failure."))
+    others, chosen = [Path(name) for name in also], load_recipe(recipe) if recipe else None
+    if logs := _logs_in(Path(run)):
+        findings = explain_logs([*logs, *others], chosen)
+    else:
+        from cairn.runs import find_run
+
+        findings = _explain_run(find_run(run, data_root(data_path)), others, chosen)
+    calm = "No sign of a failure. If the job does not learn, `cairn report` looks at its metrics."
+    return Result(findings=findings, show=None if has_errors(findings) else lambda: print(calm))

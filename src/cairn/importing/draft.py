@@ -1,0 +1,103 @@
+"""A recipe in the making: each entry with the line of the script that gave it."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from cairn.findings import Finding, error, warning
+from cairn.importing.shell import Trace, Word, plain
+from cairn.recipe import Recipe, Reward
+from cairn.recipe.layers import Entry
+
+
+@dataclass
+class Draft:
+    trace: Trace
+    script: Path
+    where: str  # of the launch
+    head: dict[str, Entry] = field(default_factory=dict)  # by dotted key, env included
+    settings: dict[str, Entry] = field(default_factory=dict)
+    findings: list[Finding] = field(default_factory=list)
+    left_out: list[Word] = field(default_factory=list)  # with the reason as text
+    reported: set[str] = field(default_factory=set)  # undefined variables that an error already names
+    secrets: list[str] = field(default_factory=list)  # values that must be shown nowhere
+    _sightings: Counter[str] = field(default_factory=Counter)
+
+    def leave_out(self, what: str, why: str, where: str) -> None:
+        self.left_out.append(Word(f"{what} ({why})", where))
+
+    def warn(self, code: str, message: str, where: str, fix: str) -> None:
+        self.findings.append(warning(code, message, where, fix))
+
+    def fail(self, code: str, message: str, where: str, fix: str) -> None:
+        self.findings.append(error(code, message, where, fix))
+
+    def usable(self, name: str, text: str, where: str, severity: str = "error") -> bool:
+        """Whether a value is wholly known. If not, says why."""
+        report = self.fail if severity == "error" else self.warn
+        for gap in self.trace.gaps_in(text)[:1]:
+            if gap.undefined:
+                self.reported.add(gap.what)
+                fix = f"Supply it with --env {gap.what}=VALUE." if not gap.what.isdigit() else "Supply it with --arg."
+                message = f"{name} is left out: it depends on ${gap.what}, which is not defined (read at {gap.where})."
+                report("undefined-variable", message, where, fix)
+            else:
+                fix = "Write the value in the script, or add it to the recipe."
+                report("cannot-evaluate", f"{name} is left out: it depends on {gap.what} (at {gap.where}).", where, fix)
+            return False
+        return True
+
+    def locate(self, name: str, where: str) -> str:
+        """The line that spells out an argument, which for one kept in a text variable is not where it is used."""
+        file, _, line = where.rpartition(":")
+        lines = self.trace.texts.get(file, "").split("\n")
+        if not line.isdigit() or name in "".join(lines[int(line) - 1 : int(line)]):
+            return where
+        spelt = re.compile(rf"(?<![\w.-]){re.escape(name)}(?![\w.-])")
+        numbers = [n for n, text in enumerate(lines, 1) if name in text and spelt.search(text.partition("#")[0])]
+        self._sightings[name] += 1
+        return f"{file}:{numbers[min(self._sightings[name], len(numbers)) - 1]}" if numbers else where
+
+    def note_repeat(self, name: str, first: Word, second: Word) -> None:
+        """`first` and `second` are different values of one setting. What --arg gives is meant to win."""
+        if not second.where.startswith("--"):
+            one, two = (self.trace.shown(word.text)[:80] for word in (first, second))
+            message = f"{name} is given twice: {one} at {first.where}, and {two} at {second.where}. The last one wins."
+            self.warn("duplicate-setting", message, second.where, "Keep the one that you meant.")
+
+    def shown(self, text: str) -> str:
+        for secret in filter(None, self.secrets):
+            text = text.replace(secret, "…")
+        return self.trace.shown(plain(text))
+
+    def value(self, key: str, otherwise: Any = None) -> Any:
+        return self.head[key].value if key in self.head else otherwise
+
+    def recipe(self) -> Recipe:
+        """The draft as the trainers' code reads it, with stand-ins for the parts of the head that it still lacks."""
+
+        def section(name: str) -> dict[str, Any]:
+            return {key.partition(".")[2]: e.value for key, e in self.head.items() if key.startswith(f"{name}.")}
+
+        return Recipe(
+            name=self.script.stem,
+            file=self.where.rpartition(":")[0],
+            trainer=self.value("stack.trainer"),
+            cann=self.value("stack.cann"),
+            chip=self.value("hardware.chip"),
+            nodes=self.value("hardware.nodes", 1),
+            devices=self.value("hardware.devices", 1),
+            model=self.value("model", ""),
+            models=section("models"),
+            data={
+                split: (names,) if isinstance(names, str) else tuple(names) for split, names in section("data").items()
+            },
+            reward=Reward(**section("reward")) if "reward.file" in self.head else None,
+            settings={key: entry.value for key, entry in self.settings.items()},
+            spellings={key: entry.spelling for key, entry in self.settings.items() if entry.spelling},
+            origins={f"settings.{key}": entry.where for key, entry in self.settings.items()},
+        )

@@ -1,0 +1,153 @@
+"""The one command of a script that starts a trainer, and the faults of the script around it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import PurePosixPath
+
+from cairn.findings import CairnError, Finding, error, warning
+from cairn.importing.shell import Call, Trace, Word, plain
+
+VERL_ENTRY, SLIME_ENTRY = "verl.trainer.main_ppo", "train"
+DAPO_ENTRY = re.compile(r"(recipe\.)?dapo\.(src\.)?main_dapo")
+_PYTHON = re.compile(r"python[\d.]*")
+_HYDRA_ARGUMENT = re.compile(r"[+~]{0,2}[A-Za-z_]\w*\.[\w.@/-]*=|[+~]{1,2}\w+=")
+_SLIME_FLAGS = re.compile(r"--(hf-checkpoint|prompt-data|rollout-batch-size|actor-num-nodes|num-rollout)(=|$)")
+_VERL_KEYS = re.compile(r"\+*(actor_rollout_ref|algorithm|trainer)\.")
+_CARRIERS = ("pkill", "pgrep", "grep", "ssh", "cp", "mv", "rm", "ls")
+
+
+@dataclass(frozen=True)
+class Launch:
+    call: Call
+    wrapper: tuple[Word, ...]  # what stands before the entry point: ray job submit, docker run, env, python -m
+    entry: Word  # as a module's name
+    arguments: tuple[Word, ...]
+    trainer: str
+
+    @property
+    def supported(self) -> bool:
+        return self.entry.text in (VERL_ENTRY, SLIME_ENTRY) or bool(DAPO_ENTRY.fullmatch(self.entry.text))
+
+
+def _module(file: str) -> str:
+    path = PurePosixPath(file).with_suffix("")
+    tail = ".".join(path.parts[-3:])
+    return tail if tail == VERL_ENTRY or DAPO_ENTRY.fullmatch(tail) else path.name
+
+
+def _as_launch(call: Call) -> Launch | None:
+    texts = [plain(word.text) for word in call.words]
+    # A launcher in front may be a Python program too, so the last entry point counts.
+    for at in reversed(range(len(texts)) if texts[0] not in _CARRIERS else ()):
+        is_module = texts[at - 1 : at] == ["-m"]
+        is_file = texts[at].endswith(".py") and "=" not in texts[at]
+        if not (is_module or (is_file and (at == 0 or any(map(_PYTHON.search, texts[max(at - 3, 0) : at]))))):
+            continue
+        entry, rest = texts[at] if is_module else _module(texts[at]), texts[at + 1 :]
+        if entry == VERL_ENTRY or DAPO_ENTRY.fullmatch(entry) or any(map(_VERL_KEYS.match, rest)):
+            trainer = "verl"
+        elif any(map(_SLIME_FLAGS.match, rest)) or (entry == SLIME_ENTRY and texts[0] == "ray"):
+            is_vime = "vime" in PurePosixPath(texts[at]).parts or any(text.startswith("--vllm-") for text in rest)
+            trainer = "vime" if is_vime else "slime"
+        else:
+            continue
+        return Launch(call, call.words[:at], Word(entry, call.words[at].where), call.words[at + 1 :], trainer)
+    return None
+
+
+def _no_launch(trace: Trace, name: str) -> CairnError:
+    if trace.ended:
+        said = f' It prints: "{trace.shown(trace.ended.text)[:200]}"' if trace.ended.text else ""
+        wanted = trace.last_undefined.what if trace.last_undefined else "NAME"
+        fix = (
+            "Give its arguments with --arg." if wanted.isdigit() else f"Supply what it needs with --env {wanted}=VALUE."
+        )
+        message = f"The script exits here, before it starts a trainer.{said}"
+        return CairnError(error("script-exits", message, trace.ended.where, fix), *_unread_files(trace))
+    fix = f"Cairn reads `python -m {VERL_ENTRY}`, DAPO's entry point, and the train.py of slime and vime."
+    missing = error("no-trainer", "The script starts no trainer that Cairn knows.", f"{name}:1", fix)
+    return CairnError(missing, *_unread_files(trace))
+
+
+def find_launch(trace: Trace, name: str) -> tuple[Launch, list[Finding]]:
+    launches = list(filter(None, map(_as_launch, trace.calls)))
+    if not launches:
+        raise _no_launch(trace, name)
+    first = next((launch for launch in launches if launch.supported), launches[0])
+    findings = [*_cut_off(trace, first), *_unread_files(trace)]
+    if not first.supported:
+        message = f"The script starts {first.entry.text}, but a recipe runs {first.trainer}'s standard entry point."
+        fix = "The settings were imported; what that program does differently was not."
+        findings.append(error("entry-point", message, first.entry.where, fix))
+    others = [other for other in launches if other.supported and _texts(other) != _texts(first)]
+    if others:
+        message = (
+            f"The script can start the trainer in more than one way. The recipe is the first, at {first.entry.where}."
+        )
+        fix = "Choose one with --env or --arg, or give each a recipe of its own with --set."
+        findings.append(error("several-launches", message, others[0].entry.where, fix))
+    # A space after a backslash makes a word of its own, and takes a comment on that line with it.
+    broken = {word.where for word in first.arguments if word.text.startswith(" ") and word.text[1:2] in ("", "#")}
+    kept, cut = [], False
+    for word in first.arguments:
+        cut = word.where in broken and (cut or word.text.startswith(" "))
+        kept += [word] * (not cut)
+    if broken and not any(finding.code == "broken-continuation" for finding in findings):
+        message = "A space follows the backslash, so the trainer gets a stray word."
+        findings.append(warning("broken-continuation", message, min(broken), "End the line with the backslash."))
+    return replace(first, arguments=tuple(kept)), findings
+
+
+def _texts(launch: Launch) -> list[str]:
+    return [word.text for word in launch.arguments]
+
+
+def _place(where: str) -> tuple[str, int]:
+    name, _, line = where.rpartition(":")
+    return name, int(line) if line.isdigit() else 0
+
+
+def is_stray(call: Call) -> bool:
+    """Whether a command is really arguments that lost their command."""
+    return bool(_HYDRA_ARGUMENT.match(call.words[0].text) or re.match("--[a-z]", call.words[0].text))
+
+
+def _cut_off(trace: Trace, launch: Launch) -> Iterator[Finding]:
+    later = trace.calls[trace.calls.index(launch.call) + 1 :]
+    lost = [word for call in later if is_stray(call) for word in call.words if word.text.strip()]
+    name, last = _place(launch.call.where)
+    lines = trace.texts.get(name, "").split("\n")
+    while last < len(lines) and lines[last - 1].endswith("\\") and not re.search(r"(^|\s)#", lines[last - 1]):
+        last += 1
+    # To bash, a lone key with no dot is an assignment.
+    following = next((n for n in range(last + 1, len(lines) + 1) if lines[n - 1].strip()[:1] not in ("", "#")), 0)
+    if following and re.match(r"\s+model_engine=", lines[following - 1]):
+        lost.insert(0, Word(lines[following - 1].split()[0], f"{name}:{following}"))
+    if not lost:
+        return
+    line = lines[last - 1] if 0 < last <= len(lines) else ""
+    cause = "This line lacks its backslash"
+    if re.search(r"\\\s+(#.*)?$", line):
+        cause = "Text or a space follows this line's backslash"
+    elif not line.strip() or re.search(r"(^|\s)#", line):
+        cause = "A comment or an empty line interrupts the command"
+    names = [trace.shown(word.text).partition("=")[0] for word in lost]
+    names = [name for name in names if name.startswith("--")] or names
+    listed = ", ".join(names[:20])
+    message = f"{cause}, so the trainer never gets the {len(names)} argument(s) from {lost[0].where} on: {listed}."
+    fix = "Mend the line and import again. The recipe holds only what the trainer really got."
+    yield error("broken-continuation", message, f"{name}:{last}", fix)
+
+
+def _unread_files(trace: Trace) -> Iterator[Finding]:
+    for file in dict.fromkeys(trace.unread_files):
+        shown = trace.shown(file.text)
+        if re.search(r"(^|/)models/[^/]+\.sh$", shown):  # slime's description of a model
+            message = f"{shown} is not here, so the model's flags are derived from its config.json instead."
+            yield warning("unread-source", message, file.where, "If that file sets more, put it beside the script.")
+        else:
+            message = f"The script sources {shown}, which is not here. It may set variables and arguments."
+            yield error("unread-source", message, file.where, "Put the file beside the script.")

@@ -1,0 +1,161 @@
+"""From one machine's paths to the names of the data root's layout."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from pathlib import Path, PurePosixPath
+
+from cairn.importing.draft import Draft
+from cairn.importing.shell import Call, plain
+from cairn.importing.shell.neighbours import find_neighbour
+from cairn.importing.shell.trace import MARKS
+from cairn.recipe import catalogue, data_file, weights_folder
+from cairn.recipe.layers import Entry
+
+CONTAINER_ROOT = "/cairn/data/"
+_HUB_ID = re.compile(r"(?!(?:models?|weights?|ckpts?|checkpoints?)/)\w[\w.-]*/\w[\w.-]*")
+_HUB_CACHE = re.compile(r"models--([^/]+?)--([^/]+)")
+_NAMELESS = re.compile(
+    r"actor|critic|hf|huggingface|merged(_\w+)?|final|model|(global_step|checkpoint|iter|step)[_-]\d+"
+)
+_DATA_HOMES = re.compile(r"data(sets?)?|verlData|home|root|mnt|tmp|weights|cache|runs", re.IGNORECASE)
+_OUTPUT = re.compile(
+    r"(data_dir|log_dir|save_path|output_(dir|path)|dump-details|(wandb|tensorboard)-dir|save-[\w-]+)$"
+)
+
+
+def is_machine_path(text: str) -> bool:
+    return bool(re.match(r"~/|/[^/\s]+/|/(root|data|mnt|home)$", plain(text)))
+
+
+def _steps(path: str) -> list[str]:
+    """The parts of a path that are known: those after the last one with a gap."""
+    parts = PurePosixPath(path).parts
+    start = max((at + 1 for at, part in enumerate(parts) if MARKS.search(part)), default=0)
+    return [part.lstrip(".~").replace("\\", "-") for part in parts[start:] if part.strip("/.~")]
+
+
+def model_name(path: str) -> str | None:
+    if cached := _HUB_CACHE.search(path):
+        return f"{cached[1]}/{cached[2]}"
+    if not (steps := _steps(path)):
+        return None
+    if steps[-3:-2] == ["weights"] or _HUB_ID.fullmatch(path.rstrip("/")):
+        return "/".join(steps[-2:])
+    start = max((at for at, step in enumerate(steps) if not _NAMELESS.fullmatch(step)), default=0)
+    name, parent = "-".join(steps[start:]), "".join(steps[start - 1 : start]) if start else ""
+    if known := next((model for model in catalogue.models() if model.lower().endswith(f"/{name.lower()}")), None):
+        return known
+    families = {model.partition("/")[0] for model in catalogue.models()}
+    if family := next((family for family in sorted(families) if name.lower().startswith(family.lower())), None):
+        return f"{family}/{name}"
+    names_a_family = parent and any(
+        word and word in name.lower() for word in parent.lower().split("-") if len(word) > 3
+    )
+    return f"{parent if names_a_family else 'local'}/{name}"
+
+
+def data_name(path: str, split: str) -> str | None:
+    if not (steps := _steps(path)):
+        return None
+    *folders, file = steps
+    for name, dataset in catalogue.datasets().items():
+        is_named = name.removesuffix("-jsonl") in (PurePosixPath(file).stem.lower(), "".join(folders[-1:]).lower())
+        if is_named and file == dataset.file(split).name:
+            return name
+    if path.startswith(CONTAINER_ROOT):
+        return path.removeprefix(CONTAINER_ROOT)
+    home = max((at for at, folder in enumerate(folders) if _DATA_HOMES.fullmatch(folder)), default=-1)
+    inside = folders[home + 1 :]
+    return (
+        "/".join([*(inside[-2:] if folders[home].lower().startswith("data") else inside[-1:]), file])
+        if inside
+        else f"{PurePosixPath(file).stem}/{file}"
+    )
+
+
+def _note_path(draft: Draft, path: str, used: str, outcome: str, fix: str) -> None:
+    """Warn at the line that spells out the path's beginning, which may be far above its use."""
+    if path.startswith(CONTAINER_ROOT):
+        return
+    beginning = "/".join(plain(path).split("/")[:3])
+    file, _, number = used.rpartition(":")
+    lines = draft.trace.texts.get(file, "").split("\n")[: int(number) if number.isdigit() else 0]
+    code = [(n, line.partition("#")[0]) for n, line in enumerate(lines, 1)]
+    spelt = [n for n, line in code if path in line] or [
+        n for n, line in code if beginning in line and is_machine_path(path)
+    ]
+    where = f"{file}:{spelt[-1]}" if spelt else used
+    subject = draft.trace.shown(path) + f", used at {used}," * (where != used)
+    draft.warn("personal-path", f"{subject} is a path on one machine. {outcome}", where, fix)
+
+
+def _note_move(draft: Draft, path: str, relative: str, where: str, fetched: bool) -> None:
+    fix = "Move or link it there" + (", or let `cairn fetch` download it." if fetched else ".")
+    _note_path(draft, path, where, f"The recipe has $DATA_PATH/{relative} in its place.", fix)
+
+
+def note_checkpoint_folder(draft: Draft, key: str, folder: Entry) -> None:
+    if is_machine_path(folder.text):
+        fix = "Nothing; `cairn resume` finds them there."
+        _note_path(draft, folder.text, folder.where, "Checkpoints go to the run's folder.", fix)
+    else:
+        draft.leave_out(key, "checkpoints go to the run's folder", folder.where)
+
+
+def place_model(draft: Draft, role: str, key: str, path: str, where: str) -> None:
+    if not (name := model_name(path)):
+        if draft.usable(key, path, where):
+            draft.fail("cannot-evaluate", f"{key} names no model.", where, "Give one with --model.")
+        return
+    draft.head[role if role == "model" else f"models.{role}"] = Entry(name, where)
+    if path.rstrip("/") != name:
+        _note_move(draft, path, weights_folder(name), where, fetched=name in catalogue.models())
+
+
+def place_data(draft: Draft, split: str, key: str, paths: Sequence[str], where: str) -> None:
+    names: dict[str, str] = {}
+    for path in paths:
+        if not (name := data_name(path, split)):
+            if draft.usable(key, path, where):
+                draft.fail("cannot-evaluate", f"{key} names no file.", where, "Give the file's path in the script.")
+            continue
+        while names.get(name, path) != path:  # another file of the same name
+            folder, _, file = data_file(name, split).partition("/")
+            name = f"{folder}-2/{file}"
+        names[name] = path
+        _note_move(draft, path, data_file(name, split), where, fetched="/" not in name)
+    # A file that is listed twice weighs twice.
+    if listed := [name for path in paths for name, source in names.items() if source == path]:
+        draft.head[f"data.{split}"] = Entry(listed[0] if len(listed) == 1 else listed, where)
+
+
+def find_file(draft: Draft, call: Call, path: str) -> Path | None:
+    """A file that the launch names, if it is on this machine."""
+    found = find_neighbour(
+        draft.trace, re.sub("^~", str(Path.home()), path), call.folder, draft.script.absolute().parent
+    )
+    return None if found in draft.trace.written else found
+
+
+def place_reward(draft: Draft, call: Call, path: str, function: str, where: str) -> None:
+    found = find_file(draft, call, path)
+    draft.head["reward.file"] = Entry(found or Path(PurePosixPath(plain(path)).name), where)
+    draft.head["reward.function"] = Entry(function, where)
+    if not found:
+        message = (
+            f"The reward file {draft.trace.shown(path)} is not on this machine. The recipe expects it beside itself."
+        )
+        draft.warn("personal-path", message, where, "Copy it there.")
+
+
+def portable_path(draft: Draft, key: str, text: str, where: str) -> str:
+    """A setting's text, with the place of an output moved into the run's folder."""
+    if text.startswith(CONTAINER_ROOT) or not (
+        is_machine_path(text) and _OUTPUT.search(key) and (steps := _steps(text))
+    ):
+        return text
+    outcome = f"{key} now is {steps[-1]}, in the run's work folder."
+    _note_path(draft, text, where, outcome, "Nothing, unless the output has to go elsewhere.")
+    return steps[-1]

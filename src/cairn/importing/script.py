@@ -1,0 +1,159 @@
+"""From a script's path to its recipe."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from cairn.files.text import sniff_encoding, source_name
+from cairn.findings import CairnError, Finding, InputError, error, warning
+from cairn.importing import slime, surroundings, verl, writing
+from cairn.importing.draft import Draft
+from cairn.importing.launch import Launch, find_launch
+from cairn.importing.shell import evaluate
+from cairn.places import RECIPES
+from cairn.recipe import Overrides, Recipe, find_recipe, load_recipe
+from cairn.recipe.layers import Entry, flag_layer
+from cairn.stack import all_stacks
+from cairn.trainers import trainer_for
+from cairn.trainers.base import Paths
+from cairn.trainers.stacks import stack_for
+
+_USUAL_VERL_CANN = "8.x"
+_CAIRN_IMAGE = re.compile(r"cairn-\w+:([\w.]+)-(a[23])-")
+_A3 = re.compile(r"(?<![a-z0-9])(a3|910c)(?![a-z0-9])|ascend910_93", re.IGNORECASE)
+_NO_PATHS = Paths({"model": ""}, {"train": ("",)}, None, "", "", "")
+
+
+@dataclass(frozen=True)
+class Imported:
+    text: str  # the recipe, as YAML
+    recipe: Recipe  # its origins are lines of the script
+    findings: tuple[Finding, ...]  # an error means that the recipe lacks something that the script has
+    argv: tuple[str, ...]  # what the script passes to the trainer; "…" stands for a part that is not known
+
+
+def is_script(path: Path) -> bool:
+    """Whether a file is a shell script, by its name or its first line."""
+    if path.suffix in (".sh", ".bash", ".slurm", ".sbatch"):
+        return True
+    try:
+        with path.open("rb") if path.is_file() else open(os.devnull, "rb") as file:  # noqa: PTH123
+            head = file.read(200)
+    except (OSError, ValueError):
+        return False
+    return bool(re.match(r"\ufeff?#!.*sh\b", head.decode(sniff_encoding(head), errors="replace")))
+
+
+def _guess_stack(draft: Draft, launch: Launch, base: Recipe | None) -> bool:
+    """Scripts rarely say what they ran on. Gives whether anything did."""
+    image = next(filter(None, (_CAIRN_IMAGE.search(word.text) for word in launch.wrapper)), None)
+    newest = [stack.cann for stack in all_stacks() if stack.trainer == launch.trainer][-1]
+    cann = _USUAL_VERL_CANN if launch.trainer == "verl" else newest
+    heading = " ".join(
+        [draft.script.name, *re.findall(r"(?m)^#.*|SOC_VERSION=.*", draft.trace.texts[source_name(draft.script)])[:5]]
+    )
+    chip = "a3" if _A3.search(heading) and not re.search(r"(?i)\ba2\b|910b", heading) else "a2"
+    if any(word.text == "--gpus" for word in launch.wrapper):
+        chip = "cuda"
+    if base and base.trainer == launch.trainer:
+        cann, chip = base.cann, base.chip
+    elif image:
+        cann, chip = image[1].upper(), image[2]
+    stack = {"stack.trainer": launch.trainer, "stack.cann": cann, "hardware.chip": chip}
+    draft.head |= {key: Entry(value, draft.where) for key, value in stack.items()}
+    return bool(base or image)
+
+
+def _own_environment(draft: Draft) -> Mapping[str, str]:
+    recipe = replace(draft.recipe(), models={}, data={}, reward=None)
+    # Only the settings that choose a backend matter, and slime's command needs some shape for the model.
+    settings = {key: value for key, value in recipe.settings.items() if key == "model_engine"}
+    recipe = replace(recipe, settings=settings if recipe.trainer == "verl" else {"num-layers": 1})
+    return trainer_for(recipe.trainer).invocation(recipe, stack_for(recipe), _NO_PATHS, None).env
+
+
+def _require_inputs(draft: Draft, base: Recipe | None) -> None:
+    wanted = {"model": ("model", "Give it with --model."), "data.train": ("training data", "Add it to the script.")}
+    for key, (what, fix) in wanted.items():
+        if key not in draft.head and not base:
+            missing = error("incomplete", f"No recipe can be made: the {what} is not known.", draft.where, fix)
+            raise CairnError(*(finding for finding in draft.findings if finding.severity == "error"), missing)
+
+
+def _findings(draft: Draft) -> tuple[Finding, ...]:
+    findings = [replace(finding, message=draft.shown(finding.message)) for finding in draft.findings]
+    for name, gap in draft.trace.undefined.items():
+        if name not in draft.reported:
+            fix = "Supply it with --arg." if name.isdigit() else f"If it should have a value, give --env {name}=VALUE."
+            findings.append(warning("undefined-variable", f"${name} is not defined, so it is empty.", gap.where, fix))
+
+    def line(where: str) -> tuple[str, int]:
+        file, _, number = where.rpartition(":")
+        return file, int(number) if number.isdigit() else 0
+
+    findings.sort(key=lambda finding: (finding.severity != "error", line(finding.where)))
+    if left_out := sorted(dict.fromkeys(draft.left_out), key=lambda item: line(item.where)):
+        lines = [f"{where}: {text}" for text, where in left_out[:100]]
+        message = f"The recipe leaves out {len(left_out)} of the script's commands, variables and arguments."
+        findings.append(warning("left-out", message, left_out[0].where, "Look for any that your job needs.", lines))
+    return tuple(dict.fromkeys(findings))
+
+
+def _extends(name: str, folder: Path) -> str:
+    path = find_recipe(name).resolve()
+    if path.is_relative_to(RECIPES.resolve()):
+        return str(path.relative_to(RECIPES.resolve()).with_suffix(""))
+    return os.path.relpath(path, folder.resolve())
+
+
+def _split_env(overrides: Overrides) -> dict[str, str]:
+    if malformed := [given for given in overrides.env if "=" not in given[1:]]:
+        raise InputError(error("usage", f"--env takes NAME=VALUE, not {malformed[0]!r}.", "--env", "Write NAME=VALUE."))
+    return {name: value for name, _, value in (given.partition("=") for given in overrides.env)}
+
+
+def import_script(
+    path: Path,
+    *,
+    env: Mapping[str, str] | None = None,
+    arguments: Sequence[str] = (),
+    base: str | None = None,
+    overrides: Overrides | None = None,
+    folder: Path | None = None,
+) -> Imported:
+    """Read a launcher of verl, slime or vime as a recipe, without running it.
+
+    `env` and `arguments` are the script's variables and "$@"; so is `overrides.env`, while the rest of `overrides`
+    changes the recipe. With `base`, the recipe extends that one. `folder` is where the recipe will be kept.
+    Raises `InputError` for a script that cannot be read, and `CairnError` if no recipe can be made of it.
+    """
+    overrides, folder = overrides or Overrides(), (folder or Path()).absolute()
+    variables = {**(env or {}), **_split_env(overrides)}
+    flags = flag_layer(replace(overrides, env=()))
+    parent = load_recipe(base) if base else None
+    trace = evaluate(path, variables, arguments, ascend=(overrides.chip or (parent and parent.chip)) != "cuda")
+    launch, findings = find_launch(trace, source_name(path))
+    draft = Draft(trace, path, launch.entry.where, findings=findings)
+    is_stated = _guess_stack(draft, launch, parent)
+    draft.head |= {key: entry for key, entry in flags.entries.items() if key in draft.head}
+    if launch.trainer == "verl":
+        verl.convert(draft, launch, choose_stack=not (is_stated or overrides.cann))
+    else:
+        slime.convert(draft, launch)
+    surroundings.drop_secrets(draft)
+    for key, entry in list(draft.settings.items()):
+        if not draft.usable(key, json.dumps(entry.value, ensure_ascii=False), entry.where):
+            del draft.settings[key]
+    surroundings.import_environment(draft, launch, _own_environment(draft))
+    surroundings.list_commands(draft, launch)
+    writing.apply_flags(draft, flags)
+    _require_inputs(draft, parent)
+    entries, unset = writing.difference(draft, parent) if parent else (writing.entries_of(draft), [])
+    text = writing.recipe_text(draft, entries, {"extends": base and _extends(base, folder), "unset": unset}, folder)
+    argv = tuple(draft.shown(word.text) for word in launch.call.words[len(launch.wrapper) + 1 :])
+    return Imported(text, writing.load(draft, text, folder), _findings(draft), argv)

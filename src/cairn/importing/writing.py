@@ -1,0 +1,150 @@
+"""A draft as the text of a recipe, and as the `Recipe` that this text loads to."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from cairn.files import Document, Spelled, dump_yaml, parse_yaml
+from cairn.findings import InputError, error
+from cairn.importing.draft import Draft
+from cairn.recipe import Recipe, Reward, recipe_from_document
+from cairn.recipe.layers import Entry, Layer, parents
+from cairn.recipe.model import RECIPE_VERSION
+from cairn.terminal import printable
+from cairn.trainers.stacks import stack_for
+from cairn.trainers.verl import Settings
+
+_SHORT_LIST = re.compile(r":\n((?: *- [\w./-]{1,40}\n){1,8})(?! *- )")
+_SECTIONS = ("stack", "hardware", "model", "models", "data", "reward", "env", "settings")
+
+
+@dataclass
+class _Traced(Document):
+    """A generated recipe whose values point at the script."""
+
+    origins: Mapping[str, str] = field(default_factory=dict)
+
+    def where(self, *path: str | int) -> str:
+        key = ".".join(str(part).lstrip("+") for part in path)
+        return next((self.origins[name] for name in (key, *parents(key)) if name in self.origins), f"{self.name}:1")
+
+
+def entries_of(draft: Draft) -> dict[str, Entry]:
+    return {**draft.head, **{f"settings.{key}": entry for key, entry in draft.settings.items()}}
+
+
+def apply_flags(draft: Draft, flags: Layer) -> None:
+    """--set, --unset, --model and their fellows win over the script."""
+    for key, where in flags.unset.items():
+        if not (
+            found := [name for name in draft.settings if key in (f"settings.{name}", *parents(f"settings.{name}"))]
+        ):
+            raise InputError(error("unset", f"The script has no {key} to remove.", where, "Drop the flag."))
+        draft.settings = {name: entry for name, entry in draft.settings.items() if name not in found}
+    for key, entry in flags.entries.items():
+        if key.startswith("settings."):
+            draft.settings[key.removeprefix("settings.")] = entry
+        else:
+            draft.head[key] = entry
+
+
+def _flat(recipe: Recipe) -> dict[str, Any]:
+    """A recipe's values under the keys, and in the forms, of a draft."""
+    flat = {"stack.trainer": recipe.trainer, "stack.cann": recipe.cann, "model": recipe.model}
+    sections: dict[str, Mapping[str, Any]] = {
+        "hardware": {"chip": recipe.chip, "nodes": recipe.nodes, "devices": recipe.devices},
+        "models": recipe.models,
+        "data": {split: names[0] if len(names) == 1 else list(names) for split, names in recipe.data.items()},
+        "reward": {"file": recipe.reward.file, "function": recipe.reward.function} if recipe.reward else {},
+        "env": recipe.env,
+        "settings": recipe.settings,
+    }
+    return flat | {f"{name}.{key}": value for name, section in sections.items() for key, value in section.items()}
+
+
+def difference(draft: Draft, base: Recipe) -> tuple[dict[str, Entry], list[str]]:
+    """The entries that differ from the base's, and the base's keys that the script lacks."""
+    recipe = draft.recipe()
+    view = Settings(recipe, stack_for(recipe)) if recipe.trainer == "verl" else None
+
+    def name(key: str) -> str:
+        return f"settings.{view.name(key.partition('.')[2])}" if view and key.startswith("settings.") else key
+
+    def same(one: Any, other: Any) -> bool:
+        return bool(one == other) and isinstance(one, bool) == isinstance(other, bool)
+
+    inherited = {name(key): (key, value) for key, value in _flat(base).items()}
+    entries, unset = {}, {key for key, _ in inherited.values()}
+    for key, entry in entries_of(draft).items():
+        base_key, value = inherited.get(name(key), ("", None))
+        unset.discard(base_key)
+        if not (base_key and same(value, entry.value)):
+            entries[base_key or key] = entry
+    needed = ("model", "data.train")  # where the script gives none, the base's stands
+    return entries, [key for key, _ in inherited.values() if key in unset and key not in needed]
+
+
+def _nested(settings: Mapping[str, Any], depth: int = 0) -> dict[str, Any]:
+    """Keys that share a beginning go under it, three levels deep at most."""
+    groups: dict[str, dict[str, Any]] = {}
+    for key, value in settings.items():
+        groups.setdefault(key.lstrip("+").partition(".")[0], {})[key] = value
+    nested: dict[str, Any] = {}
+    for first, members in groups.items():
+        if len(members) == 1 or depth == 3 or any("." not in key for key in members):
+            nested |= members
+        else:
+            inner = {"+" * key.startswith("+") + key.partition(".")[2]: value for key, value in members.items()}
+            nested[first] = _nested(inner, depth + 1)
+    return nested
+
+
+def _content(entries: Mapping[str, Entry], folder: Path) -> dict[str, Any]:
+    content: dict[str, Any] = {section: {} for section in _SECTIONS}
+    for key, entry in entries.items():
+        section, _, name = key.partition(".")
+        value = Spelled(entry.spelling) if entry.spelling else entry.value
+        if isinstance(value, Path):
+            value = os.path.relpath(value, folder) if value.is_absolute() else str(value)
+        content[section] = {**content[section], "+" * entry.added + name: value} if name else value
+    content["settings"] = _nested(content["settings"])
+    return {section: value for section, value in content.items() if value}
+
+
+def _on_one_line(found: re.Match[str]) -> str:
+    return f": [{', '.join(line.strip()[2:] for line in found[1].splitlines())}]\n"
+
+
+def recipe_text(draft: Draft, entries: Mapping[str, Entry], top: Mapping[str, Any], folder: Path) -> str:
+    """`top` holds `extends` and `unset`; `folder` is where the recipe will lie."""
+    lines = [f"# Imported from {printable(draft.script.name)}.".replace("\n", " ")]
+    if gaps := [finding for finding in draft.findings if finding.severity == "error"]:
+        lines += ["# INCOMPLETE:", *(f"#   {gap.where}: {gap.message!a}"[:300].replace("\n", " ") for gap in gaps[:20])]
+    for section, value in {"version": RECIPE_VERSION, **top, **_content(entries, folder)}.items():
+        if section in ("stack", "hardware"):
+            inline = ", ".join(dump_yaml(value).splitlines())
+            lines.append(f"{section}: {{{inline}}}")
+        elif value:
+            lines.append(_SHORT_LIST.sub(_on_one_line, dump_yaml({section: value})).rstrip("\n"))
+    return "\n".join(lines) + "\n"
+
+
+def load(draft: Draft, text: str, folder: Path) -> Recipe:
+    name, entries = draft.recipe().file, entries_of(draft)
+    parsed = parse_yaml(text, name)
+    document = _Traced(name, parsed.data, parsed.lines, parsed.spellings, {k: e.where for k, e in entries.items()})
+    # A reward file that is not here yet is `check`'s to report.
+    reward = draft.recipe().reward
+    absent = reward and not (folder / reward.file).is_file()
+    if absent:
+        document.data.pop("reward", None)
+    recipe = recipe_from_document(document, folder / f"{draft.script.stem}.yaml")
+    origins = {**recipe.origins, **document.origins}
+    if reward and absent:
+        recipe = replace(recipe, reward=Reward(folder / reward.file, reward.function))
+    return replace(recipe, origins=origins)

@@ -1,0 +1,150 @@
+import gzip
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cairn.explain import explain_logs
+from cairn.explain.scanning import scan_log
+from cairn.recipe import load_recipe
+
+OUT_OF_MEMORY = (
+    "torch.OutOfMemoryError: NPU out of memory. Tried to allocate 2.00 GiB "
+    "(NPU 5; 60.96 GiB total capacity; 59.10 GiB already allocated; 59.10 GiB current active)"
+)
+TIMEOUT = "RuntimeError: The Inner error is reported as above.\nEI0002: [PID: 7] The wait execution times out."
+DEAD_ACTOR = "ray.exceptions.ActorDiedError: The actor died unexpectedly before finishing this task."
+STEP = "step:9 - critic/score/mean:0.75\n"
+
+
+def traceback(exception, prefix="", file="/work/own.py"):
+    lines = ["Traceback (most recent call last):", f'  File "{file}", line 12, in step', "    work()"]
+    return "".join(f"{prefix}{line}\n" for line in [*lines, *exception.split("\n")])
+
+
+def timeouts():
+    return "".join(traceback(TIMEOUT, f"(WorkerDict pid={rank}) ") for rank in range(15))
+
+
+def codes(findings):
+    return [(finding.code, finding.severity) for finding in findings]
+
+
+def test_one_ranks_cause_stands_above_what_the_others_say(healthy, explain):
+    before = "".join(healthy) + timeouts()
+    found = explain(before + traceback(OUT_OF_MEMORY, "(WorkerDict pid=99) ") + traceback(DEAD_ACTOR))
+    assert codes(found) == [("npu-oom", "error"), ("hccl-timeout", "warning"), ("actor-died", "warning")]
+    assert found[0].where.endswith(f"train.log:{before.count(chr(10)) + 4}")
+    assert "2.00 GiB more, with 59.10 GiB of 60.96 GiB" in found[0].message
+
+
+def test_cause_on_another_node(tmp_path):
+    (tmp_path / "head.log").write_text(timeouts() + traceback(DEAD_ACTOR))
+    (tmp_path / "node1.log").write_text(traceback("ValueError: odd"))
+    first = explain_logs([tmp_path / "head.log", tmp_path / "node1.log"])[0]
+    assert (first.code, first.where[-11:]) == ("unknown-failure", "node1.log:4")
+
+
+def test_cure_quotes_the_recipe(explain):
+    verl, slime = (
+        explain(OUT_OF_MEMORY, load_recipe(name))[0].fix for name in ("dapo_qwen3_8b", "slime_grpo_qwen3_4b")
+    )
+    assert "actor_rollout_ref.actor.ppo_max_token_len_per_gpu=11264 (" in verl and "dapo.yaml:" in verl
+    assert "max-tokens-per-gpu=9216" in slime and "ppo_" not in slime
+
+
+def test_unknown_failure_gives_the_innermost_exception_of_rays_traceback(healthy, explain):
+    log = """Error executing job with overrides: ['data.truncation=error']
+Traceback (most recent call last):
+  File "/venv/site-packages/ray/_private/worker.py", line 968, in get_objects
+    raise value.as_instanceof_cause()
+ray.exceptions.RayTaskError(ZeroDivisionError): \x1b[36mray::TaskRunner.run()\x1b[39m (pid=5, ip=192.0.2.1)
+           ^^^^^^^^^^^^^
+(WorkerDict pid=8) some other line
+  File "/work/sampler.py", line 31, in weigh
+    return 1 / total
+  File "/venv/site-packages/numpy/core.py", line 5, in divide
+ZeroDivisionError: division by zero
+"""
+    for text in (healthy[0] + log, log.join(healthy)):
+        [finding] = explain(text)
+        assert (finding.code, finding.severity) == ("unknown-failure", "error")
+        assert "not known" in finding.message
+        assert "ZeroDivisionError: division by zero (at /work/sampler.py:31)" in finding.message
+
+
+@pytest.mark.parametrize(
+    "prefix",
+    [
+        "[rank3]: ",
+        "2026-03-02T10:11:12.131Z ",
+        "#12 3.456 ",
+        "(EngineCore_DP0 pid=9) ERROR 03-02 10:11:12 [core.py:708] ",
+    ],
+)
+def test_tracebacks_behind_prefixes(explain, prefix):
+    assert "ends in KeyError: 'x' (at /work/own.py:12)" in explain(traceback("KeyError: 'x'", prefix))[0].message
+
+
+def test_caught_exception_is_not_the_cause(explain):
+    between = "\nDuring handling of the above exception, another exception occurred:\n\n"
+    assert (
+        "ValueError: second" in explain(traceback("KeyError: 1") + between + traceback("ValueError: second"))[0].message
+    )
+
+
+def test_exception_that_training_survived_is_no_error(healthy, explain):
+    assert codes(explain(traceback("TimeoutError: slow").join(healthy))) == [("survived-exception", "warning")]
+
+
+def test_steps_logged_after_the_fatal_traceback(healthy, explain):
+    assert (
+        "ValueError: the end" in explain(healthy[0] + traceback("ValueError: the end") + STEP, failed=True)[0].message
+    )
+    assert "no traceback" in explain(traceback("ValueError: long ago").join(healthy), failed=True)[0].message
+
+
+def test_failed_job_with_no_traceback_gives_its_last_lines(explain):
+    assert explain("one\ntwo\n") == []
+    [finding] = explain("one\ntwo\n", failed=True)
+    assert (finding.severity, finding.evidence, finding.where[-2:]) == ("error", ("one", "two"), ":2")
+    assert "empty" in explain("", failed=True)[0].message
+
+
+def test_earlier_attempt_is_skipped_but_its_lines_count(explain):
+    earlier = f"{OUT_OF_MEMORY}\n"
+    assert [(f.code, f.where[-2:]) for f in explain(earlier + DEAD_ACTOR, start=len(earlier))] == [("actor-died", ":2")]
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
+        lambda text: text.encode("utf-16"),
+        lambda text: gzip.compress(text.encode()),
+        lambda text: text.replace("work()", "work('中文')").encode("gbk"),
+        lambda text: text.replace("Traceback", "Progress:  50%|##| 1/2\rTraceback").encode(),
+    ],
+)
+def test_logs_as_people_save_them(explain, save):
+    [finding] = explain(save("start\n" + traceback("KeyError: 'x'")))
+    assert finding.where.endswith(":5") and "KeyError: 'x' (at /work/own.py:12)" in finding.message
+
+
+@given(st.integers(0, 600_000), st.integers(1_000, 400_000))
+def test_chunk_borders_do_not_matter(position, size):
+    lines = position // 100
+    log = (b"x" * 99 + b"\n") * lines + traceback(OUT_OF_MEMORY).encode() + b"y" * 300_000
+    scan = scan_log((log[at : at + size] for at in range(0, len(log), size)), "log")
+    assert [trace.exception_number for trace in scan.tracebacks] == [lines + 4]
+    assert {hit.number for hit in scan.hits.values()} == {lines + 4}
+
+
+def test_command(cairn, healthy):
+    assert cairn("explain", "-", stdin="".join(healthy)).returncode == 0
+    (cairn.folder / "logs").mkdir()
+    (cairn.folder / "logs/worker-1.err").write_text(OUT_OF_MEMORY)
+    (cairn.folder / "head.log").write_text(timeouts())
+    result = cairn("explain", "logs", "--also", "head.log", "--recipe", "dapo_qwen3_8b", "--json")
+    assert (result.returncode, result.json["findings"][0]["where"]) == (1, "logs/worker-1.err:1")
+    assert cairn("explain", "absent.log").returncode == 2
