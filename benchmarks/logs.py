@@ -4,6 +4,7 @@ Usage: python benchmarks/logs.py [MEGABYTES ...]    (default: 100 1000)
 
 Each log has 1,000 steps of 100 metrics. In `chatter` they lie among model text and progress bars, as in a real log.
 `steps only` is the worst case: nothing but step lines, from a run that restarts again and again.
+The time is that of the whole command, start-up included, with the file in the page cache. Memory is its peak RSS.
 """
 
 import os
@@ -51,6 +52,7 @@ def measure(*argv):
 
 
 def main():
+    print("Target: time linear in size, 50 MB/s or better at 1 GB, under 200 MB of memory.")
     print(
         f"{'log':<11}{'MB':>6}{'grep -c s':>11}{'metrics s':>11}{'ratio':>7}{'MB/s':>7}{'MB/CPU s':>10}{'peak MB':>9}"
     )

@@ -7,7 +7,6 @@ import json
 import math
 import re
 import sys
-from collections.abc import Iterator
 from typing import Any
 
 Step = tuple[int, dict[str, float]]
@@ -16,7 +15,7 @@ STEP_KEYS = ("step", "_step", "global_step", "training/global_step", "trainer/gl
 # Logs glue anything to a step line, but a line with this many metrics is no model's prose.
 _SURELY_METRICS = 8
 
-_COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|(?:#033|\^\[)\[[0-9;]*m")
+_COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 # Not the end of `timing_s/step:2 - ` or `training/global_step:2 - `.
 _CONSOLE = re.compile(r"step:(?<![A-Za-z_/.-]step:)(\d{1,12}) - ")
 _NUMBER = r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|(?i:nan|inf))"
@@ -40,7 +39,11 @@ _DICT_ITEM = re.compile(rf"'([^']{{1,300}})': {_WRAPPER}?({_NUMBER})(?=[,)}}\]])
 
 def plain(line: bytes) -> str:
     text = line.decode(errors="replace").replace("\0", "")
-    return _COLOUR.sub("", text) if "[" in text else text
+    if "[" not in text:
+        return text
+    if "\x1b" not in text:  # syslog and `cat -v` spell the escape character out
+        text = text.replace("#033[", "\x1b[").replace("^[[", "\x1b[")
+    return _COLOUR.sub("", text)
 
 
 @functools.lru_cache(maxsize=64)
@@ -84,21 +87,24 @@ def _is_prose(before: str, after: str) -> bool:
     return after[:1] in (" ", ".", ",") and not _FOREIGN_OUTPUT.search(after) and bool(_WORD.search(after))
 
 
-def _console_steps(text: str) -> Iterator[Step]:
-    start, head = 0, _CONSOLE.search(text)
-    while head:
-        following, tail = _CONSOLE.search(text, head.end()), ""
-        body = text[head.end() : following.start() if following else None].rstrip()
-        if pairs := _tidy_pairs(body):
-            written, values = pairs
-        else:
-            written, values, tail = _ragged_pairs(body)
-        names, known = _shared(tuple(written))
-        if known and (len(names) >= _SURELY_METRICS or not _is_prose(text[start : head.start()], tail)):
-            yield int(head[1]), dict(zip(names, values, strict=True))
-        if following:
-            start = following.start()
-        head = following
+def _console_step(step: str, written: list[str], values: list[float], before: str, after: str) -> list[Step]:
+    names, known = _shared(tuple(written))
+    if known and (len(names) >= _SURELY_METRICS or not _is_prose(before, after)):
+        return [(int(step), dict(zip(names, values, strict=True)))]
+    return []
+
+
+def _console_steps(text: str) -> list[Step]:
+    if not (head := _CONSOLE.search(text)):
+        return []
+    if pairs := _tidy_pairs(text[head.end() :]):
+        return _console_step(head[1], *pairs, text[: head.start()], "")
+    before, *rest = _CONSOLE.split(text)
+    steps = []
+    for step, body in zip(rest[::2], rest[1::2], strict=True):
+        names, values, after = _ragged_pairs(body.rstrip())
+        steps += _console_step(step, names, values, before, after)
+    return steps
 
 
 def dict_items(text: str) -> dict[str, float]:
@@ -113,23 +119,24 @@ def _slime_step(text: str) -> Step | None:
     return (int(head[1]), values) if any("/" in name for name in values) else None
 
 
+def _json_number(value: Any) -> float | None:
+    if isinstance(value, str):
+        return float(value) if re.fullmatch(f"{_NUMBER}|-?Infinity", value, re.ASCII) else None
+    # verl 0.9 writes NaN as null.
+    return math.nan if value is None else value if type(value) is float else None
+
+
 def json_step(entry: Any) -> Step | None:
     """verl's `{"step", "data"}`, Cairn's `{"step", "metrics"}`, or a flat row such as W&B's history has."""
     if not isinstance(entry, dict):
         return None
-    key = next((key for key in STEP_KEYS if key in entry), "")
-    step = entry.get(key)
-    if not isinstance(step, (int, float)) or isinstance(step, bool) or not 0 <= step < 1e12 or step % 1:
+    step = next((_json_number(entry[key]) for key in STEP_KEYS if key in entry), None)
+    if step is None or not 0 <= step < 1e12 or step % 1:
         return None
     data = entry.get("data", entry.get("metrics"))
     if not isinstance(data, dict):
         data = {name: value for name, value in entry.items() if "/" in name and value is not None}
-    # verl 0.9 writes NaN as null.
-    values = {
-        sys.intern(name): math.nan if value is None else value
-        for name, value in data.items()
-        if value is None or type(value) is float
-    }
+    values = {sys.intern(name): number for name, value in data.items() if (number := _json_number(value)) is not None}
     return (int(step), values) if values else None
 
 
@@ -144,15 +151,13 @@ def parse_json(text: str) -> Any:
         return None
 
 
-def steps_in(text: str) -> Iterator[Step]:
+def steps_in(text: str) -> list[Step]:
     """Every step in a line that `plain` has cleaned: two can be glued together."""
-    if text.lstrip().startswith('{"'):
-        if step := json_step(parse_json(text.lstrip())):
-            yield step
-    elif ": {'" in text and (step := _slime_step(text)):
-        yield step
-    else:
-        yield from _console_steps(text)
+    if "{" in text:
+        line = text.lstrip(" \t[,\ufeff")
+        if step := json_step(parse_json(line)) if line.startswith('{"') else _slime_step(text):
+            return [step]
+    return _console_steps(text)
 
 
 def parse_line(line: bytes) -> Step | None:

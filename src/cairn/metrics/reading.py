@@ -55,7 +55,7 @@ class _Log:
         self.continue_validation(block, 0)
         for start, end in _marked_lines(block):
             text = plain(block[start:end])
-            if "validation metrics: {" in text and _VALIDATION.search(text):
+            if "{" in text and _VALIDATION.search(text):
                 self.printed = [""]
                 self.continue_validation(block, start)
             self.add(steps_in(text))
@@ -110,7 +110,7 @@ def _read_into(log: _Log, path: Path) -> None:
     first = next(rest, b"")
     blocks = itertools.chain([first], rest)
     # A log may begin with a printed JSON config, so a document has to say what it is.
-    if _JSON_DOCUMENT.match(first) and (".json" in path.suffixes or b'"steps": [' in first[:1000]):
+    if _JSON_DOCUMENT.match(first) and (".json" in path.suffixes or re.search(rb'"steps": \[|"step":', first[:1000])):
         log.add(_document_steps(blocks, path))
     elif header := find_header(first):
         log.add(table_steps(blocks, header, path))

@@ -7,6 +7,7 @@ import itertools
 import math
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,7 +24,7 @@ _MAX_TITLE_LINES = 20
 _STEP_COLUMNS = (*STEP_KEYS, "steps", "global step", "train/global_step")
 _NOT_METRICS = re.compile(r"$|wall[ _]time$|relative time|_(step|runtime|timestamp)$|unnamed: \d+$|.*__(min|max)$")
 _BLANKS = frozenset(("", "-", "--", "–", "—", "n/a", "na", "#n/a", "null", "none", "undefined"))
-_SUMMARY_ROW = re.compile(r"(grand |sub)?total|sum|mean|average|合计|总计|平均", re.IGNORECASE)
+_SUMMARY_ROW = re.compile(r"((grand |sub)?totals?|sum|mean|average|合计|总计|平均):?", re.IGNORECASE)
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 _GROUPS = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}([{mark}' ]\d{{3}})+(?!\d)") for mark in ",."}
 _AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
@@ -51,7 +52,7 @@ def _lines(blocks: Iterable[bytes]) -> Iterator[str]:
 
 def _decimal_mark(rows: list[list[str]], delimiter: str) -> str:
     cells = [cell for row in rows for cell in row if not _AMBIGUOUS.fullmatch(cell)]
-    for mark in ".,":
+    for mark in ",.":  # 0,012 can mean only one thing, whatever other columns hold
         if any(re.fullmatch(rf"[-+]?(\d*|[\d' ]+[^{mark}\d]\d{{3}})\{mark}\d+([eE][-+]?\d+)?%?", c) for c in cells):
             return mark
     return "." if delimiter == "," else ""
@@ -84,8 +85,7 @@ def _number(cell: str, decimal: str) -> float:
         return _number(text[:-1].rstrip(), decimal) / 100
     if not decimal and "," in text and _AMBIGUOUS.fullmatch(text):
         raise ValueError("Its comma could mark decimals or thousands: save the table with decimal points.")
-    grouping = "." if decimal == "," else ","
-    if groups := _GROUPS[grouping].match(text):
+    if groups := _GROUPS["." if decimal == "," else ","].match(text):
         text = re.sub(r"[.,' ]", "", groups[0]) + text[groups.end() :]
     try:
         return float(text if decimal == "." else text.replace(",", "."))
@@ -109,13 +109,14 @@ def _metric_columns(header: Header, path: Path) -> dict[int, str]:
         for index, name in enumerate(header.names)
         if index != header.step and not _NOT_METRICS.match(name.rpartition(_RUN_SEPARATOR)[2].lower())
     }
-    if len(set(columns.values())) < len(columns):
-        twice = next(name for name in columns.values() if list(columns.values()).count(name) > 1)
+    for twice in (name for name, count in Counter(columns.values()).items() if count > 1):
         where = f"{source_name(path)}:{header.line + 1}"
         raise InputError(error("bad-table", f"Two columns are named {twice}.", where, "Rename or remove one."))
-    if len({name.rpartition(_RUN_SEPARATOR)[0] for name in columns.values()}) == 1:
+    if len({name.rpartition(_RUN_SEPARATOR)[0] for name in columns.values()} - {""}) == 1:
         columns = {index: name.rpartition(_RUN_SEPARATOR)[2] for index, name in columns.items()}
-    return {index: exported_name(path) if name.lower() == UNNAMED else name for index, name in columns.items()}
+    spellings = {UNNAMED: exported_name(path), **{name: name for each in QUANTITIES.values() for name in each.names}}
+    spellings.update((name, name) for name in QUANTITIES)
+    return {index: spellings.get(name.lower(), name) for index, name in columns.items()}
 
 
 class _Table:
@@ -148,8 +149,9 @@ class _Table:
             message = f"The row has {len(cells)} cells, but the header has {len(header.names)}."
             raise self.fault(line, message, "Quote cells that hold the separator, and use decimal points.")
         cells += [""] * (len(header.names) - len(cells))
-        is_note = cells[0].startswith("#") or sum(map(bool, cells)) < 2 or _SUMMARY_ROW.match(cells[0])
-        if (is_note and not cells[header.step].isdigit()) or cells[header.step] in ("", header.names[header.step]):
+        is_note = cells[0].startswith("#") or sum(map(bool, cells)) < 2 or _SUMMARY_ROW.fullmatch(cells[0])
+        label = cells[header.step]
+        if is_note or label in (*_BLANKS, header.names[header.step]):
             return None
         step = self.step(cells[header.step], line)
         for index, name in self.columns.items():
@@ -183,13 +185,14 @@ def table_steps(blocks: Iterable[bytes], header: Header, path: Path) -> Iterator
 
 def split_runs(metrics: Metrics) -> dict[str, Metrics]:
     """The runs of a W&B chart's export, by name; anything else is one run with an empty name."""
-    if not metrics or not all(_RUN_SEPARATOR in name for name in all_names(metrics)):
+    if not any(_RUN_SEPARATOR in name for name in all_names(metrics)):
         return {"": metrics}
     runs: dict[str, dict[int, dict[str, float]]] = {}
     for step, values in metrics.items():
         for column, value in values.items():
             run, _, name = column.rpartition(_RUN_SEPARATOR)
-            runs.setdefault(run, {}).setdefault(step, {})[name] = value
+            if run:
+                runs.setdefault(run, {}).setdefault(step, {})[name] = value
     return dict(runs)
 
 

@@ -1,0 +1,77 @@
+import math
+
+import pytest
+
+from cairn.metrics import read_metrics
+from cairn.verdict.health import HealthWatch, check_health
+
+# Figures of a healthy run on Ascend (verl-ascend-recipe, RLOO on Qwen3-8B), rounded.
+SOUND = {
+    "critic/score/mean": 0.68,
+    "critic/score/min": 0.0,
+    "critic/score/max": 1.0,
+    "actor/grad_norm": 0.22,
+    "response_length/clip_ratio": 0.016,
+    "training/rollout_probs_diff_mean": 0.003,
+    "training/rollout_actor_probs_pearson_corr": 0.998,
+    "rollout_corr/k3_kl": 0.0004,
+    "actor/perf/max_memory_allocated_gb": 11.44,
+}
+FLAT = {"critic/score/min": 0.0, "critic/score/max": 0.0, "critic/score/mean": 0.0}
+
+
+def warned(changes, steps=range(1, 30), watch=None):
+    metrics = {step: {**SOUND, **(changes if step in steps else {})} for step in range(1, 30)}
+    return [(finding.code, finding.where) for finding in check_health(metrics, watch)]
+
+
+@pytest.mark.parametrize(
+    ("changes", "code", "from_start", "later"),
+    [
+        ({"actor/grad_norm": math.nan}, "not-finite", 1, 10),
+        ({"actor/pg_loss": math.inf}, "not-finite", 1, 10),
+        ({"actor/grad_norm": 0.0}, "no-gradient", 3, 14),
+        (FLAT, "constant-reward", 3, 14),
+        ({"response_length/clip_ratio": 0.8}, "truncated", 3, 14),
+        ({"training/rollout_probs_diff_mean": 0.1}, "rollout-mismatch", 1, 10),  # as the Ascend LoRA log ends
+        ({"training/rollout_probs_diff_mean": 0.005, "rollout_corr/k3_kl": 0.62}, "rollout-mismatch", 1, 10),
+        ({"training/rollout_actor_probs_pearson_corr": 0.8}, "rollout-mismatch", 1, 10),
+        ({"train/train_rollout_logprob_abs_diff": 0.06}, "rollout-mismatch", 1, 10),
+    ],
+)
+def test_each_kind_is_reported_once_and_soon(changes, code, from_start, later):
+    assert warned(changes) == [(f"health-{code}", f"step {from_start}")]
+    assert warned(changes, range(10, 30)) == [(f"health-{code}", f"step {later}")]
+
+
+def test_no_false_alarms():
+    assert warned({}) == []
+    assert warned({**FLAT, "actor/grad_norm": 0.0}, (1, 2, 8, 9, 10, 11)) == []
+    assert warned({"critic/vf_explained_var": math.nan, "train/train_rollout_logprob_abs_diff": 0.035}) == []
+    assert warned({"response_length/clip_ratio": 0.9}, watch=HealthWatch(mock=True)) == []
+
+
+def test_k3_kl_counts_only_from_verl_0_8():
+    assert warned({"rollout_corr/k3_kl": 0.08}, watch=HealthWatch("verl", "0.7.1")) == []
+    assert warned({"rollout_corr/k3_kl": 0.08}, watch=HealthWatch("verl", "0.10.0")) != []
+    assert HealthWatch().observe(1, {"rollout_corr/k3_kl": 0.08, "perf/max_memory_allocated_gb": 1}) == []
+
+
+def test_distillation_needs_a_reward_only_if_it_uses_one():
+    distilling, key = {**FLAT, "actor/distillation/loss": 0.4}, "distillation.distillation_loss.use_task_rewards"
+    assert warned(distilling, watch=HealthWatch("verl", "0.8.0", {key: False})) == []
+    assert warned(distilling, watch=HealthWatch("verl", "0.8.0", {key: True})) == [("health-constant-reward", "step 3")]
+
+
+def test_slime_gives_only_means_and_repeats_a_step():
+    watch, found = HealthWatch("slime", "0.3.0"), []
+    for step in range(12):
+        for _ in range(3):
+            found += watch.observe(step, {"rollout/raw_reward": 0.0})
+            found += watch.observe(step, {"perf/step_time": 1.0})
+    assert [(finding.code, finding.where) for finding in found] == [("health-constant-reward", "step 9")]
+
+
+@pytest.mark.shared
+def test_the_real_log_is_healthy(real_log):
+    assert check_health(read_metrics(real_log)) == []
