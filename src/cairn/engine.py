@@ -6,7 +6,7 @@ import os
 import shutil
 from typing import TYPE_CHECKING
 
-from cairn.findings import MachineError, error
+from cairn.findings import InputError, MachineError, did_you_mean, error
 
 if TYPE_CHECKING:
     from docker import DockerClient
@@ -17,21 +17,45 @@ _PROBE_SECONDS = 20
 def connect(host: str | None = None, timeout: int | None = 60) -> DockerClient:
     """A client whose engine has answered.
 
-    `host` is an address such as ssh://user@node; without it the engine is the one that `docker` itself would use.
+    `host` is an address such as ssh://user@node, or a Docker context; by default, the engine that `docker` would use.
     `timeout` bounds each later call; None lifts the bound, for loads and commits.
     """
     import docker
 
     try:
         if host:
-            client = docker.DockerClient(host, timeout=_PROBE_SECONDS, use_ssh_client=host.startswith("ssh://"))
+            address = host if "://" in host else endpoint_of(host)
+            context = None if "://" in host or not address else docker.ContextAPI.get_context(host)
+            client = docker.DockerClient(
+                address,
+                timeout=_PROBE_SECONDS,
+                tls=(context.TLSConfig if context else None) or False,
+                use_ssh_client=str(address).startswith("ssh://"),
+            )
         else:
             over_ssh = os.environ.get("DOCKER_HOST", "").startswith("ssh://")
             client = docker.from_env(timeout=_PROBE_SECONDS, use_ssh_client=over_ssh)
-    except (docker.errors.DockerException, OSError) as problem:
+    except (docker.errors.DockerException, OSError, ImportError) as problem:
         raise _unreachable(host or os.environ.get("DOCKER_HOST"), problem) from None
     client.api.timeout = timeout  # type: ignore[assignment]
     return client
+
+
+def endpoint_of(context: str | None = None) -> str | None:
+    """The address of a Docker context, or of the one that `docker` would use. None stands for the default socket."""
+    if context in (None, "default") and os.environ.get("DOCKER_HOST"):
+        return os.environ["DOCKER_HOST"]
+    from docker.context import ContextAPI
+    from docker.context.config import get_current_context_name
+
+    chosen = context or os.environ.get("DOCKER_CONTEXT") or get_current_context_name()
+    if chosen == "default":
+        return None
+    if found := ContextAPI.get_context(chosen):
+        return str(found.Host)
+    fix = did_you_mean(chosen, (known.Name for known in ContextAPI.contexts()))
+    fix = fix or "Give an address such as ssh://user@node, or a name from `docker context ls`."
+    raise InputError(error("usage", f"Docker has no context named {chosen}.", "--hosts" if context else "", fix))
 
 
 def reachable() -> bool:

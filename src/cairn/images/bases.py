@@ -37,7 +37,7 @@ def pin_image(docker: Docker, name: str, *, fresh: bool) -> dict[str, Any]:
     image, known_as = docker.inspect(name), name
     if image is None or (fresh and image["RepoDigests"]):
         docker.pull(known_as := _address(name))
-        image = docker.api.inspect_image(known_as)
+        image = docker.existing(known_as)
     repository = re.sub(r"^docker\.io/(library/)?", "", parse_repository_tag(known_as)[0])
     digests = [entry.partition("@")[2] for entry in image["RepoDigests"] or () if entry.startswith(f"{repository}@")]
     return {"digest": digests[0]} if digests else {"id": image["Id"]}

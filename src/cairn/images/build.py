@@ -85,6 +85,7 @@ class _Build:
         self.registry = registry
         self.release: str = plan.stack.matrix["mock"]["debian"]
 
+    @store.in_use()
     def run(self, layers: Sequence[Layer], *, rebuild: bool) -> Built:
         tag, built = layers[-1].tag, []
         if self.fresh:
@@ -99,7 +100,7 @@ class _Build:
                 if rebuild or not self._adopt(layer):
                     self._build(layer)
                     built.append(layer.name)
-        return Built(Image.from_inspection(tag, self.docker.api.inspect_image(tag)), tuple(built))
+        return Built(Image.from_inspection(tag, self.docker.existing(tag)), tuple(built))
 
     def _adopt(self, layer: Layer) -> bool:
         if image := cached_layer(self.docker, layer, self.pins):
@@ -198,10 +199,11 @@ class _Build:
 
 
 def failed_layer(layer: Layer, log: Path) -> CairnError:
+    from cairn.explain import explain_log
+
     with log.open(encoding="utf-8", errors="replace") as file:
         lines = deque((line.rstrip()[:300] for line in file if line.strip() and not _BUILDX_NOISE.match(line)), 200)
     cause = next((line for line in reversed(lines) if _CAUSE.match(line)), lines[-1] if lines else "no output")
     fix = f"The full log is {log}. The layers below are kept, so the next try starts at this one."
-    return CairnError(
-        error("build-failed", f"The build failed: {cause.strip()}", f"layer {layer.name}", fix, list(lines)[-15:])
-    )
+    failure = error("build-failed", f"The build failed: {cause.strip()}", f"layer {layer.name}", fix, list(lines)[-15:])
+    return CairnError(failure, *(known for known in explain_log(log)[:1] if known.code != "unknown-failure"))

@@ -68,7 +68,7 @@ def _with_buildx(_: Docker, step: Step) -> bool:
         lines: Any = whales.buildx.build(
             step.context,
             build_args={"PARENT": step.parent},
-            builder=whales.context.inspect().name,  # The engine's own builder: no other sees its images.
+            builder=whales.context.inspect(None).name,  # The engine's own builder: no other sees its images.
             cache=False,  # The tag is the cache.
             labels=dict(step.labels),
             network="none",
@@ -87,7 +87,7 @@ def read_dockerfile(text: str, inherited: Mapping[str, Any]) -> tuple[str, dict[
     """The one command that the file runs, and the image's settings after it."""
     config = {key: inherited.get(key) or [] for key in ("Entrypoint", "Cmd")}
     env = dict(entry.split("=", 1) for entry in inherited.get("Env") or ())
-    commands = []
+    commands: list[str] = []
     for line in re.sub(r"\\\n", "", re.sub(r"(?m)^\s*#.*\n", "", text)).splitlines():
         word, _, rest = line.strip().partition(" ")
         if word == "ENV" and not commands:
@@ -104,7 +104,7 @@ def read_dockerfile(text: str, inherited: Mapping[str, Any]) -> tuple[str, dict[
 
 
 def _with_commit(docker: Docker, step: Step) -> bool:
-    inherited = docker.api.inspect_image(step.parent)["Config"]
+    inherited = docker.existing(step.parent)["Config"]
     command, config = read_dockerfile((step.context / "Dockerfile").read_text(), inherited)
     env = dict(entry.split("=", 1) for entry in config["Env"])
     with docker.container(step.parent, ["/bin/sh", "-c", command], step.context, env) as container:

@@ -25,9 +25,12 @@ class Docker:
     def __init__(self, host: str | None = None) -> None:
         self.api = engine.connect(host, timeout=None).api
 
+    def existing(self, name: str) -> dict[str, Any]:
+        return dict(self.api.inspect_image(name))  # type: ignore[no-untyped-call]
+
     def inspect(self, name: str) -> dict[str, Any] | None:
         try:
-            return dict(self.api.inspect_image(name))
+            return self.existing(name)
         except errors.APIError as problem:
             if problem.is_client_error() or "reference" in str(problem.explanation):  # absent, or no name at all
                 return None
@@ -51,7 +54,7 @@ class Docker:
             yield from response.iter_content(1 << 20)
 
     def load(self, archive: Iterable[bytes]) -> None:
-        for event in self.api.load_image(archive, quiet=True):
+        for event in self.api.load_image(archive, quiet=True):  # type: ignore[no-untyped-call]
             if "error" in event:
                 raise errors.DockerException(event["error"])
 

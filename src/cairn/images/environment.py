@@ -23,6 +23,7 @@ from cairn.images.lock import digest_of
 from cairn.images.pins import Pins, read_pins, save_pins
 
 
+@store.in_use()
 def ensure(plan: BuildPlan) -> Path:
     if sys.platform != "linux":
         raise MachineError(error("no-linux", "The local runtime needs Linux.", fix="Use --runtime docker."))
@@ -89,7 +90,7 @@ def _make(plan: BuildPlan, layer: Layer, pins: Pins, parent: Path | None, folder
                         shutil.copy(script, folder / "bin")
             run(folder / "bin" / "python", "-B", "common/install.py")
             run(folder / "bin" / "python", "-B", "smoke.py")
-    (folder / "ready").touch()
+    write_atomically(folder / "ready", layer.tag)
 
 
 def find_python(version: str) -> Path:

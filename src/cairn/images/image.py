@@ -69,7 +69,9 @@ def labels_for(plan: BuildPlan, layer: Layer, pins: Mapping[str, Any]) -> dict[s
     labels |= {"cairn.substitutions": json.dumps(plan.substitutions)} if plan.stand_in else {}
     kind = "mock " * plan.mock + "stand-in " * plan.stand_in
     described = {"title": f"Cairn {kind}{stack.id}", "version": stack.trainer_version, "revision": plan.lock_hash}
-    base = next((closed[pin.key] for pin in below[0].open_pins if pin.kind in ("image", "mock-base")), {})
+    base: Mapping[str, Any] = next(
+        (closed[pin.key] for pin in below[0].open_pins if pin.kind in ("image", "mock-base")), {}
+    )
     described |= {} if "debian" in base else {"base.name": plan.base}
     described |= {"base.digest": base["digest"]} if "digest" in base else {}
     return labels | {f"org.opencontainers.image.{key}": value for key, value in described.items()}

@@ -54,7 +54,7 @@ class Package:
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Package:
-        plain = {
+        plain: dict[str, Any] = {
             key: tuple(value) if isinstance(value, list) else value for key, value in data.items() if key != "open"
         }
         return cls(**{**plain, "substitutes": tuple(map(cls.from_json, data.get("substitutes", ())))})
@@ -145,8 +145,19 @@ def _read(path: Path, _changed: int) -> Lock:
 def lock_inputs(stack: Stack) -> str:
     """A hash of every part of the matrix that decides what the lock holds."""
     matrix = stack.matrix
-    deciding = ("name", "version", "layer", "mock", "index", "cpu_index", "git", "ref", "commit", "release")
-    deciding += ("requires", "requires_file", "patches", "build")  # type: ignore[assignment]
+    deciding: tuple[str, ...] = (
+        "name",
+        "version",
+        "layer",
+        "mock",
+        "index",
+        "cpu_index",
+        "git",
+        "ref",
+        "commit",
+        "release",
+    )
+    deciding += ("requires", "requires_file", "patches", "build")
     return digest_of(
         [
             [[getattr(component, name) for name in deciding] for component in stack.components],

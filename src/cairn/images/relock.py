@@ -11,6 +11,7 @@ from packaging.utils import canonicalize_name
 from cairn import terminal
 from cairn.files import write_atomically
 from cairn.findings import InputError, did_you_mean, error
+from cairn.images import store
 from cairn.images.layers import plan_build
 from cairn.images.lock import Lock, Package, load_lock, lock_path
 from cairn.images.locker import every_package, make_lock
@@ -27,6 +28,7 @@ class Relocked:
     open_pins: list[str]
 
 
+@store.in_use()
 def relock(stacks: Sequence[Stack], *, upgrade_all: bool, upgrade: Collection[str]) -> list[Relocked]:
     others = [stack for arch in stacks[0].matrix["archs"] for stack in all_stacks(stacks[0].chip, arch)]
     locks = {stack: load_lock(stack) for stack in others if lock_path(stack).exists()}

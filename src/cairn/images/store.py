@@ -36,17 +36,35 @@ class _Cancelled(Exception):
     pass
 
 
+def _turn_file(name: str) -> Path:
+    folder = places.cache_dir() / "turns"
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder / hashlib.sha256(os.fsencode(name)).hexdigest()[:32]
+
+
 @contextlib.contextmanager
 def exclusive(name: str, waiting: str = "") -> Iterator[None]:
     """Take turns with other processes that use the cache. The system frees the lock however its holder ends."""
-    folder = places.cache_dir() / "turns"
-    folder.mkdir(parents=True, exist_ok=True)
-    with (folder / hashlib.sha256(name.encode()).hexdigest()[:32]).open("w") as file:
+    with _turn_file(name).open("w") as file:
         try:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             with terminal.working(waiting) if waiting else contextlib.nullcontext():
                 fcntl.flock(file, fcntl.LOCK_EX)
+        yield
+
+
+@contextlib.contextmanager
+def in_use() -> Iterator[None]:
+    """Held by whatever fills the cache or builds from it, so that `clean` does not empty it meanwhile."""
+    with _turn_file("cache").open("w") as file:
+        fcntl.flock(file, fcntl.LOCK_SH)
+        yield
+
+
+@contextlib.contextmanager
+def sole_user() -> Iterator[None]:
+    with exclusive("cache", "Waiting for a build to end"):
         yield
 
 

@@ -1,4 +1,4 @@
-"""Verifies every byte of a bundle, and only then hands its images to Docker. Nothing in it is unpacked by its own name."""
+"""Verifies every byte of a bundle, and only then hands its images to Docker."""
 
 from __future__ import annotations
 

@@ -1,0 +1,56 @@
+"""clean."""
+
+from __future__ import annotations
+
+import sys
+from dataclasses import asdict
+
+from cairn.cli.command import Result, command
+from cairn.findings import warning
+from cairn.places import data_root
+from cairn.terminal import print_table, say, working
+
+
+def _size(count: int) -> str:
+    return f"{count / 1e9:.1f} GB" if count >= 1e9 else f"{count / 1e6:.0f} MB"
+
+
+@command(
+    "clean",
+    example="cairn clean\ncairn clean --all --yes",
+    all="Also the images and environments that are current, real images, and every download.",
+    yes="Remove without asking. With no terminal and without this, it only lists.",
+)
+def clean(all: bool = False, yes: bool = False, data_path: str | None = None) -> Result:
+    """Free the images and caches that Cairn made. Never touches weights, data, runs or anything in use."""
+    from cairn.images import clean as cleaning
+    from cairn.images.store import sole_user
+    from cairn.runs import up_to_date
+    from cairn.runs.folder import open_runs
+
+    root = data_root(data_path)
+    with sole_user():
+        with working("Looking for what can go"):
+            found = cleaning.find_leftovers(everything=all)
+            # Under cache/ are the scratch folders of `shell` and `merge`, which stay only if Cairn was killed.
+            runs, errands = ([up_to_date(run) for run in open_runs(place)[0]] for place in (root, root / "cache"))
+            found += cleaning.folder_leftovers([run.folder for run in errands if run.record.status != "running"])
+            if all and not any(run.record.status == "running" for run in runs + errands):
+                found += cleaning.folder_leftovers([root / "cache" / "mock"])
+        total = _size(sum(leftover.bytes for leftover in found))
+        if found:
+            print_table(("Kind", "Name", "Size"), [(each.kind, each.name, _size(each.bytes)) for each in found])
+            sys.stdout.flush()
+        if found and not yes and sys.stdin.isatty():
+            say(f"Remove these, and free {total}? [y/N]")
+            yes = sys.stdin.readline().strip().lower() in ("y", "yes")
+        stayed = cleaning.remove(found) if yes else found
+    freed = sum(leftover.bytes for leftover in found if leftover not in stayed)
+    if not found:
+        text = "Nothing to remove." + " --all also removes what is current." * (not all)
+    else:
+        text = f"Freed {_size(freed)}." if yes else f"Nothing was removed. With --yes this frees {total}."
+    fix = "It is in use, or belongs to another user."
+    notes = [warning("not-removed", f"{leftover.name} stays.", fix=fix) for leftover in stayed if yes]
+    items = [{**asdict(leftover), "removed": leftover not in stayed} for leftover in found]
+    return Result({"items": items, "freed_bytes": freed}, lambda: print(text), notes)

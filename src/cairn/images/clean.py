@@ -1,0 +1,112 @@
+"""Finds the images and caches that Cairn made and that nothing is using, and removes them."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import shutil
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import psutil
+from docker.errors import APIError
+
+from cairn import engine, places
+from cairn.images.docker_steps import Docker, engine_errors
+from cairn.images.layers import plan_build
+from cairn.stack import all_stacks
+
+_ALWAYS = ("scratch", "logs", "packages")
+_COSTLY = ("downloads", "git")
+_BASE = "cairn-base"
+
+
+@dataclass(frozen=True)
+class Leftover:
+    kind: Literal["image", "folder"]
+    name: str  # a tag, an id or a path
+    bytes: int  # that removing it frees, once all that is listed with it has gone
+
+
+def find_leftovers(*, everything: bool) -> list[Leftover]:
+    """Without `everything`, only what this Cairn would never use again: real images take hours to build, and stay."""
+    current = set() if everything else {x.tag for s in all_stacks() for x in plan_build(s, mock=True).layers}
+    found: list[Leftover] = []
+    if engine.reachable():
+        with engine_errors():
+            found += _images(Docker(), current, everything)
+    in_use, environments = _environments_in_use(), sorted(places.cache_dir().glob("environments/mock-*"))
+    in_use |= {kept for folder in environments if _layer_tag(folder) in current for kept in _with_parents(folder)}
+    folders = [folder for folder in environments if folder not in in_use]
+    names = (*_ALWAYS, *_COSTLY * everything, *["pythons"] * (everything and not in_use))
+    return found + folder_leftovers([*folders, *(places.cache_dir() / name for name in names)])
+
+
+def folder_leftovers(folders: Sequence[Path]) -> list[Leftover]:
+    def size(folder: Path) -> int:
+        return sum(Path(at, name).lstat().st_size for at, _, names in os.walk(folder) for name in names)
+
+    return [
+        Leftover("folder", str(f), size(f)) for f in folders if f.is_dir() and not f.is_symlink() and any(f.iterdir())
+    ]
+
+
+def _images(docker: Docker, current: set[str], everything: bool) -> Iterator[Leftover]:
+    images: dict[str, dict[str, Any]] = {image["Id"]: image for image in docker.api.images(all=True)}
+
+    def tags(image: dict[str, Any]) -> list[str]:
+        return [tag for tag in image["RepoTags"] or () if tag != "<none>:<none>"]
+
+    def unwanted(image: dict[str, Any]) -> bool:
+        labels = image["Labels"] or {}
+        # Images that users build on Cairn's inherit its labels, so the name must fit as well.
+        names = {_BASE, f"cairn-{labels.get('cairn.layer')}"}
+        ours = all(tag.partition(":")[0] in names for tag in tags(image)) and (tags(image) or "cairn.layer" in labels)
+        return bool(ours and (everything or ("cairn.mock" in labels and not current.intersection(tags(image)))))
+
+    kept = {container["ImageID"] for container in docker.api.containers(all=True)}
+    kept |= {key for key, image in images.items() if not unwanted(image)}
+    for key in list(kept):
+        while key in images:
+            kept.add(key := images[key]["ParentId"])
+    for key in sorted(images.keys() - kept, key=lambda key: (-images[key]["Created"], -images[key]["Size"])):
+        own = images[key]["Size"] - images.get(images[key]["ParentId"], {}).get("Size", 0)
+        for number, name in enumerate(tags(images[key]) or [key]):
+            yield Leftover("image", name, 0 if number else own)
+
+
+def _layer_tag(environment: Path) -> str:
+    with contextlib.suppress(OSError):
+        return (environment / "ready").read_text()
+    return ""
+
+
+def _with_parents(environment: Path) -> set[Path]:
+    links = "".join(path.read_text() for path in environment.glob("lib/*/site-packages/parent.pth"))
+    parents = [other for other in environment.parent.glob("mock-*") if f"/{other.name}/" in links]
+    return {environment}.union(*map(_with_parents, parents))
+
+
+def _environments_in_use() -> set[Path]:
+    words = "\n".join(" ".join(process.info["cmdline"] or ()) for process in psutil.process_iter(["cmdline"]))
+    running = [folder for folder in places.cache_dir().glob("environments/mock-*") if f"{folder}/" in words]
+    return {kept for folder in running for kept in _with_parents(folder)}
+
+
+def remove(leftovers: Sequence[Leftover]) -> list[Leftover]:
+    """Returns those that had to stay. Nothing is forced, so Docker keeps an image that has come into use since."""
+    stayed = []
+    for folder in (leftover for leftover in leftovers if leftover.kind == "folder"):
+        Path(folder.name, "ready").unlink(missing_ok=True)  # first, so that half an environment is never taken as whole
+        shutil.rmtree(folder.name, ignore_errors=True)
+        stayed += [folder] * Path(folder.name).exists()
+    if images := [leftover for leftover in leftovers if leftover.kind == "image"]:
+        with engine_errors():
+            docker = Docker()
+            for image in images:
+                with contextlib.suppress(APIError):
+                    docker.api.remove_image(image.name)
+            stayed += [image for image in images if docker.inspect(image.name)]
+    return stayed
