@@ -54,3 +54,8 @@ settings:
     test_freq: 5
     save_freq: 200
     log_val_generations: 5
+expect:
+  loss-falls:
+    metric: distillation_loss
+    falls_by: 0
+    source: verl-ascend-recipe, opd/README.md (the same two models under another loss, so only the direction carries over)

@@ -45,3 +45,8 @@ settings:
     save_freq: 20
     total_epochs: 1
     total_training_steps: 100
+expect:
+  reward-rises:
+    metric: reward
+    rises_by: 0
+    source: verl-ascend-recipe, grpo/router_replay/README.md (its acceptance test where there is no GPU baseline)

@@ -54,3 +54,8 @@ settings:
     test_freq: 58
     save_freq: 58
     max_actor_ckpt_to_keep: 2
+expect:
+  reward-rises:
+    metric: reward
+    rises_by: 0
+    source: verl-ascend-recipe, grpo/router_replay/README.md (its acceptance test where there is no GPU baseline)

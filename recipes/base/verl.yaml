@@ -11,3 +11,9 @@ settings:
     rollout.name: vllm
     # Departure: log how far rollout and trainer disagree. A broken weight sync shows nowhere else.
     rollout.calculate_log_probs: true
+# No reference curve is published for these recipes. `cairn reference` adds yours.
+expect:
+  rollout-agrees:
+    metric: training/rollout_probs_diff_mean
+    at_most: 0.01
+    source: verl v0.9.0, docs/faq/faq.rst (normally below 0.005; above 0.01 signals a precision fault)

@@ -80,7 +80,7 @@ def _check_one(name: str, overrides: Overrides, root: Path) -> Result:
     recipe, of_script = _load(name, overrides)
     stack = stack_for(recipe)
     report = check_recipe(recipe, stack, root)
-    findings = [*of_script, *report.findings]
+    findings = sorted([*of_script, *report.findings], key=lambda finding: finding.severity != "error")
     where = "GPUs" if recipe.chip == "cuda" else f"CANN {stack.cann}"
     return Result(
         {"recipe": recipe.file, "stack": stack.id, **report.to_json()},
