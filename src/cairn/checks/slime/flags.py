@@ -13,6 +13,7 @@ from cairn.checks.slime.subject import Subject
 from cairn.findings import did_you_mean
 from cairn.trainers.slime.command import PATH_FLAGS
 from cairn.trainers.slime.flags import ENGINES, Flag, as_word, flag_table
+from cairn.trainers.slime.job import MAX_SIZE
 
 _LARGEST = 2**63
 _RANGES: list[tuple[str, str, Callable[[float], bool]]] = [
@@ -20,8 +21,8 @@ _RANGES: list[tuple[str, str, Callable[[float], bool]]] = [
         r".*(-parallel-size|-batch-size|-num-nodes|gpus-per-node|-per-engine|max-tokens-per-gpu|-interval)"
         r"|n-samples-per-.*|(rollout|eval)-max-.*-len|num-(epoch|layers|steps-per-rollout|attention-heads|query-groups)"
         r"|rollout-num-gpus|recompute-num-layers|vllm-max-model-len|sglang-context-length|.*-virtual-.*stage.*",
-        "above 0",
-        lambda value: value > 0,
+        f"above 0 and below {MAX_SIZE}",
+        lambda value: 0 < value < MAX_SIZE,
     ),
     (
         r"(rollout|eval)-top-p|vllm-gpu-memory-utilization|sglang-mem-fraction-static",
@@ -61,7 +62,8 @@ def near_miss(name: str, table: Mapping[str, Flag], engine: str) -> str | None:
 
 def _check_name(subject: Subject, name: str, table: Mapping[str, Flag]) -> None:
     trainer, recipe = subject.trainer, subject.job.recipe
-    if any(key.partition(".")[0] == name for key in recipe.added):
+    # The router's own package defines the router-* flags.
+    if name.startswith("router-") or any(key.partition(".")[0] == name for key in recipe.added):
         return
     engine, vouch = ENGINES[trainer], f"If your build has it, write +{name}."
     if (prefix := name.partition("-")[0]) in ENGINES.values() and prefix != engine:
@@ -70,7 +72,7 @@ def _check_name(subject: Subject, name: str, table: Mapping[str, Flag]) -> None:
     elif meant := near_miss(name, table, engine):
         message = f"{trainer} has no flag {name}, and may pass over it in silence."
         subject.error("slime-unknown-flag", message, (name,), f"Did you mean {meant}? {vouch}")
-    elif not name.startswith("router-"):  # the router's own package defines those
+    else:
         message = f"{name} is not in Cairn's table of {trainer}'s flags. If {trainer} lacks it too, it has no effect."
         subject.warning("slime-unlisted-flag", message, (name,), f"{did_you_mean(name, table)} {vouch}".strip())
 

@@ -29,8 +29,8 @@ _EXCLUSIVE = (
 def _check_required(subject: Subject) -> None:
     job, trainer = subject.job, subject.trainer
 
-    def missing(message: str, because: str, fix: str) -> None:
-        subject.error("slime-missing-flag", message, (because,), fix)
+    def missing(message: str, because: str, fix: str, absent: str = "") -> None:
+        subject.error("slime-missing-flag", message, (because, absent), fix)
 
     if job.get("rollout-batch-size") is None:
         missing(f"{trainer} needs rollout-batch-size.", "rollout-batch-size", "Set it to the prompts of one rollout.")
@@ -38,10 +38,10 @@ def _check_required(subject: Subject) -> None:
         missing("Nothing says how long to train.", "num-rollout", "Set num-rollout or num-epoch.")
     for flag, needed in _NEEDS:
         if subject.has(flag) and job.get(needed) is None:
-            missing(f"{flag} needs {needed}.", flag, f"Set {needed}, or remove {flag}.")
+            missing(f"{flag} needs {needed}.", flag, f"Set {needed}, or remove {flag}.", needed)
     for flag, value, needed in _VALUE_NEEDS:
         if job.get(flag) == value and not subject.has(needed):
-            missing(f"{flag} {value} needs {needed}.", flag, f"Set {needed}.")
+            missing(f"{flag} {value} needs {needed}.", flag, f"Set {needed}.", needed)
     if subject.has("eval-interval") and not (job.recipe.data.get("val") or subject.has("eval-config")):
         missing("eval-interval needs data to evaluate on.", "eval-interval", "Add data.val, or remove eval-interval.")
     teacher = "teacher" in job.recipe.models or subject.has("opd-teacher-load")

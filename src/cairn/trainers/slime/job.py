@@ -12,6 +12,7 @@ from cairn.recipe import Recipe, model_config
 from cairn.trainers.slime.flags import given_flags
 from cairn.trainers.slime.model_flags import model_flags
 
+MAX_SIZE = 2**31
 # The trainers' own defaults, for the flags that Cairn reasons about.
 DEFAULTS: Mapping[str, Any] = {
     "advantage-estimator": "grpo",
@@ -85,7 +86,7 @@ class Job:
 
 
 def _size(value: Any) -> int | None:
-    return value if type(value) is int and value > 0 else None
+    return value if type(value) is int and 0 < value < MAX_SIZE else None
 
 
 def _group(given: Mapping[str, Any], role: str, nodes: int, per_node: int) -> int:
@@ -109,7 +110,8 @@ def _topology(recipe: Recipe, given: Mapping[str, Any]) -> tuple[dict[str, int],
     per_node = rest if rest <= recipe.devices else math.gcd(rest, recipe.devices)
     if nodes := _size(given.get("actor-num-nodes")):
         per_node = min(rest // nodes, recipe.devices)
-    per_node = _size(given.get("actor-num-gpus-per-node")) or per_node
+    if chosen := _size(given.get("actor-num-gpus-per-node")):
+        per_node, rest = chosen, min(rest, chosen * recipe.nodes)
     nodes = nodes or max(rest // max(per_node, 1), 1)
     critic = _group(given, "critic", nodes, per_node) if has_critic else 0
     actor = nodes * per_node
