@@ -63,8 +63,8 @@ def test_numpy_and_torch_wrappers_and_odd_numbers(ending):
 
 
 def test_values_that_are_no_numbers_and_names_with_colons():
-    line = b"step:3 - actor/t:tensor(1.5, device='npu:0') - actor/on:True - val-core/a:b c/acc/mean@1:0.25"
-    assert parse_line(line) == (3, {"actor/t": 1.5, "val-core/a:b c/acc/mean@1": 0.25})
+    line = b"step:3 - actor/t:tensor(1.5, device='npu:0') - actor/on:True - val-core/a:12:b c/acc/mean@1:0.25"
+    assert parse_line(line) == (3, {"actor/t": 1.5, "val-core/a:12:b c/acc/mean@1": 0.25})
 
 
 def test_a_value_that_runs_into_a_percentage_is_dropped():
@@ -140,6 +140,7 @@ def test_verls_file_logger_old_and_new_and_cut_short(read):
 def test_json_as_other_tools_save_it(read):
     rows = [{"step": "1", "data": {"a/b": "0.5"}}]
     assert read(json.dumps(rows, indent=2), "metrics.jsonl") == {1: {"a/b": 0.5}}
+    assert read('{"step": 1, "data": {"a/b": 0.5,},},') == {1: {"a/b": 0.5}}
     assert read('{"_step": 1, "_runtime": 9, "a/b": 0.5, "a/c": null}') == {1: {"a/b": 0.5}}
     assert read("[[1714000000.5, 1, 0.5]]", "run-x-tag-critic_score_mean.json") == {1: {"critic/score/mean": 0.5}}
     assert read(f'{{\n  "lr": 1\n}}\n{LINE}\n') == {7: VALUES}

@@ -60,6 +60,8 @@ def test_tables_as_tools_and_people_save_them(read, table):
     [
         ("step,a\n1,0.5\n2,#DIV/0!\n", r":3: a is '#DIV/0!'"),
         ("step,a\n1,about 1\n2,0.5\n", r":2: a is 'about 1'"),
+        ('step,a\n1,1\n2,"1\n3,1\n4,1\n', r":3: a is "),
+        pytest.param("step,a\n1,1\n2,1" + "%" * 5000, r":3: a is ", id="percent signs"),
         ("step,a\n1,0,5\n", r":2: The row has 3 cells"),
         ("step,a\n1,1\n1.5,1\n", r":3: The step '1.5'"),
         ("step,a,a\n1,1,2\n", r":1: Two columns are named a"),

@@ -18,9 +18,9 @@ _SURELY_METRICS = 8
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 # Not the end of `timing_s/step:2 - ` or `training/global_step:2 - `.
 _CONSOLE = re.compile(r"step:(?<![A-Za-z_/.-]step:)(\d{1,12}) - ")
-_NUMBER = r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|(?i:nan|inf))"
+_NUMBER = r"[-+]?(?:(?:\d{1,320}(?:\.\d{0,320})?|\.\d{1,320})(?:[eE][-+]?\d{1,4})?|(?i:nan|inf))"
 _WRAPPER = r"(?:np\.\w{1,12}\(|tensor\(\[?|array\(\[?)"
-_PAIR = re.compile(rf"(\S.{{0,300}}?):(?:{_WRAPPER}({_NUMBER})[^)]{{0,80}}\)|({_NUMBER}))(?!:)", re.ASCII)
+_PAIR = re.compile(rf"(\S.{{0,300}}?):(?:{_WRAPPER}({_NUMBER})[^)]{{0,80}}\)|({_NUMBER}))(?![\d:]|\.\d)", re.ASCII)
 _NUMPY = re.compile(r":np\.\w{1,12}\(([^()]{1,40})\)")
 _NAMESPACE = re.compile(
     r"(actor|critic|perf|timing|timing_s|val|val-core|val-aux|train|training|response_length|prompt_length"
@@ -29,7 +29,7 @@ _NAMESPACE = re.compile(
 _SAMPLE_LABEL = re.compile(r"\[(prompt|response|ground_truth|score)\]")
 # What programs put around a line: Ray's and loggers' brackets, progress bars, time stamps, levels, container names.
 _DECORATION = re.compile(
-    r"^.*(?:%\||it/s|s/it).*\]|\([^()]*\)|\[[^\[\]]*\]|\S*\d\S*|^\S+ +\||\b(?:INFO|DEBUG|WARNING|stdout|stderr F?)\S*"
+    r"^.*(?:%\||it/s|s/it).*\]|\([^()]*\)|\[[^\[\]]*\]|(?<!\S)\S*\d\S*|^\S+ +\||\b(?:INFO|DEBUG|WARNING|stdout|stderr F?)\S*"
 )
 _FOREIGN_OUTPUT = re.compile(r"%\||it/s|s/it|pid=|\[repeated ")
 _WORD = re.compile(r"[^\W\d_]{2}")
@@ -104,6 +104,7 @@ def _console_steps(text: str) -> list[Step]:
     for step, body in zip(rest[::2], rest[1::2], strict=True):
         names, values, after = _ragged_pairs(body.rstrip())
         steps += _console_step(step, names, values, before, after)
+        before = "" if steps else before
     return steps
 
 
@@ -140,6 +141,7 @@ def json_step(entry: Any) -> Step | None:
     return (int(step), values) if values else None
 
 
+_TRAILING_COMMA = re.compile(r"(?<![,\s]),(?=\s*[}\]])")
 _JSON = json.JSONDecoder(parse_int=float)
 
 
@@ -148,7 +150,8 @@ def parse_json(text: str) -> Any:
     try:
         return _JSON.raw_decode(text)[0]
     except (ValueError, RecursionError):
-        return None
+        mended = _TRAILING_COMMA.sub("", text)  # as a hand edit leaves it
+        return parse_json(mended) if mended != text else None
 
 
 def steps_in(text: str) -> list[Step]:

@@ -16,7 +16,7 @@ from cairn.metrics.tables import exported_name, find_header, table_steps
 # A metric of what `cairn metrics` exported from a mock run, so that it cannot pass for a run on hardware.
 MOCK_MARK = "cairn/mock"
 MAX_JSON_BYTES = 64 << 20
-_MAX_VALIDATION_LINES = 500
+_MAX_VALIDATION_LINES, _MAX_PIECE_CHARACTERS = 500, 1000
 # Each begins with a literal, which `re` finds at the speed of a plain search.
 _MARKS = (re.compile(rb"step:\d+ - "), re.compile(rb"\{['\"]"))
 _VALIDATION = re.compile(r"(Initial|Final) validation metrics: \{")
@@ -66,7 +66,7 @@ class _Log:
             line, start = plain(block[start:end]), end
             if not line.strip():
                 continue
-            piece = _PRINTED_PIECE.search(line[:100_000])
+            piece = _PRINTED_PIECE.search(line) if len(line) < _MAX_PIECE_CHARACTERS else None
             self.printed.append(piece[2] if piece else line)
             if "}" in line or not piece or len(self.printed) > _MAX_VALIDATION_LINES:
                 text, self.printed = "".join(self.printed), []
@@ -98,9 +98,10 @@ def _document_steps(blocks: Iterator[bytes], path: Path) -> Iterator[Step]:
     document = parse_json(raw.decode(errors="replace").lstrip())
     rows = document.get("steps") if isinstance(document, dict) else document
     mark = {MOCK_MARK: 1.0} if isinstance(document, dict) and document.get("mock") is True else {}
+    name = exported_name(path)
     for row in rows if isinstance(rows, list) else ():
         if isinstance(row, list) and len(row) == 3:
-            row = {"step": row[1], "data": {exported_name(path): row[2]}}
+            row = {"step": row[1], "data": {name: row[2]}}
         if step := json_step(row):
             yield step[0], {**step[1], **mark}
 

@@ -81,7 +81,7 @@ def find_header(first_block: bytes) -> Header | None:
 def _number(cell: str, decimal: str) -> float:
     """Raises ValueError, with advice if there is any."""
     text = cell.removeprefix("=").strip("'\"")
-    if text.endswith("%"):
+    if text.endswith("%") and text.count("%") == 1:
         return _number(text[:-1].rstrip(), decimal) / 100
     if not decimal and "," in text and _AMBIGUOUS.fullmatch(text):
         raise ValueError("Its comma could mark decimals or thousands: save the table with decimal points.")
@@ -171,14 +171,14 @@ def table_steps(blocks: Iterable[bytes], header: Header, path: Path) -> Iterator
     table = _Table(header, path)
     lines = itertools.islice(_lines(blocks), header.line, None)
     rows = csv.reader(lines, delimiter=header.delimiter, skipinitialspace=True)
+    line = header.line + 1  # where the next row begins
     try:
-        for row in itertools.islice(rows, 1, None):
-            if step := table.row([_clean(cell) for cell in row], header.line + rows.line_num):
+        for number, row in enumerate(rows):
+            if number and (step := table.row([_clean(cell) for cell in row], line)):
                 yield step
+            line = header.line + rows.line_num + 1
     except csv.Error as fault:
-        raise table.fault(
-            header.line + rows.line_num, f"This is not CSV: {fault}.", "Look for an open quote."
-        ) from None
+        raise table.fault(line, f"This is not CSV: {fault}.", "Look for an open quote.") from None
     if table.text and not table.numeric:
         raise next(iter(table.text.values()))
 
