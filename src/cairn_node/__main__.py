@@ -108,8 +108,8 @@ def lead(options: argparse.Namespace, deadline: float) -> int:
     head, api = f"{socket.gethostbyname(host)}:{port}", f"127.0.0.1:{free_port()}"
     start = [*ray_start_command(options, 0), "--head", f"--port={port}", f"--include-dashboard={options.job}"]
     start += ["--dashboard-host=127.0.0.1", f"--dashboard-port={api.partition(':')[2]}"]
-    if importlib.util.find_spec("grpc"):  # Ray would then open its client server, which runs anyone's code
-        start.append("--ray-client-server-port=0")
+    if importlib.util.find_spec("grpc"):  # Ray then insists on its client server, which asks for the token too
+        start.append(f"--ray-client-server-port={free_port()}")
     say("starting Ray")
     with running(start) as ray_start, contextlib.ExitStack() as cleanup:
         import ray

@@ -20,7 +20,7 @@ class Watcher:
     def until(self, condition, process=None, seconds=900):
         deadline = time.monotonic() + seconds
         while not (value := condition()):
-            assert process is None or process.poll() is None, self.cairn.finish(process).output[-4000:]
+            assert process is None or process.poll() is None, self.cairn.finish(process).stderr[-4000:]
             assert time.monotonic() < deadline
             time.sleep(0.02)
         return value

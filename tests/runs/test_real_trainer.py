@@ -62,15 +62,18 @@ def test_a_signal_leaves_nothing_but_a_stopped_record(watcher, runtime, number):
 def test_two_nodes_lose_a_worker_resume_and_merge(watcher):
     cairn = watcher.cairn
     process, folder = watcher.start("dapo_qwen3_14b", "--mock", "--steps", "7", "--set", "trainer.save_freq=2")
-    watcher.until(lambda: watcher.record(folder)["step"] >= 3, process)
+    watcher.until_logged(folder, "Ray has 2 node", process)
     head, worker = watcher.containers(folder)
     [network] = head.attrs["NetworkSettings"]["Networks"]
     described = head.client.networks.get(network).attrs
     assert described["Internal"]
     assert socket.AF_INET not in {address.family for address in psutil.net_if_addrs()[f"br-{described['Id'][:12]}"]}
-    assert not [p for p in head.top(ps_args="-eo pid,args")["Processes"] if "ray.util.client" in p[1]]
+    ask = "import ray._raylet as r; r.GcsClient(address='node0:6379').get_all_job_info(timeout=20); print('answered')"
+    assert b"answered" in worker.exec_run(["python", "-c", ask]).output
+    assert b"answered" not in worker.exec_run(["python", "-c", ask], environment={"RAY_AUTH_TOKEN": "0" * 64}).output
     token = next(entry for entry in head.attrs["Config"]["Env"] if entry.startswith("RAY_AUTH_TOKEN=")).split("=")[1]
 
+    watcher.until(lambda: watcher.record(folder)["step"] >= 3, process)
     worker.kill()
     killed = time.monotonic()
     failed = cairn.finish(process)
