@@ -82,7 +82,9 @@ def _prepare(item: Item, revision: str | None, root: Path, connect: Callable[[],
     unfinished = earlier and not (earlier.complete and all((item.folder / name).exists() for name in earlier.files))
     if not unfinished and not item.faults() and revision in (None, earlier and earlier.revision):
         return None
-    caches = cached_copies(item.repo, item.kind, revision or (earlier.revision if earlier else None), root)
+    caches = cached_copies(item.repo, item.kind, revision or (earlier and earlier.revision) or None, root)
+    if item.data_files and not revision and not item.data_files.keys() & item.data_files.values():
+        caches.insert(0, Cached("clone", "", item.folder))  # a clone of the repository, with the files under its names
     if whole := next((cached for cached in caches if item.is_whole_in(cached.folder)), None):
         record = Record(whole.hub, "", item.repo, whole.revision)
         filling = Filling(item, _cached_snapshot(item, whole), record, earlier, None)

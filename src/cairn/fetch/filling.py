@@ -5,9 +5,9 @@ from __future__ import annotations
 import contextlib
 import os
 from collections.abc import Mapping, Sequence
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from functools import cached_property
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
 
 from cairn.fetch import gsm8k
@@ -56,7 +56,7 @@ class Filling:
 
     def sort_files(self, caches: Sequence[Path], *, trusted: bool = False) -> None:
         """A `trusted` cache is the one that the snapshot's hashes were read from."""
-        has_files = not trusted and (caches or self.item.folder.exists())
+        has_files = not trusted and any(folder.exists() for folder in (self.item.folder, *caches))
         with working(f"Hashing what is here of {self.item.name}") if has_files else contextlib.nullcontext():
             for name in [name for name in self.names if not self._stays(name)]:
                 file = self._file(name)
@@ -117,18 +117,19 @@ class Filling:
         assert self.hub
         hub, names = self.hub, sorted(self.downloads, key=lambda name: self._file(name).size)
         progress = Progress(sum(self._file(name).size for name in names))
-        with working(f"Downloading {self.item.name}") as show, ThreadPoolExecutor(_AT_ONCE) as pool:
-            jobs = {pool.submit(download, hub, self.snapshot, self.names[n], self._part(n), progress): n for n in names}
+        # This pool's threads are not waited for, so Ctrl-C works also while a server is silent.
+        with working(f"Downloading {self.item.name}") as show, ThreadPool(_AT_ONCE) as pool:
+            orders = {name: (hub, self.snapshot, self.names[name], self._part(name), progress) for name in names}
+            jobs = {name: pool.apply_async(download, order) for name, order in orders.items()}
             try:
                 while jobs:
-                    for job in sorted(wait(jobs, 0.25, FIRST_EXCEPTION).done, key=lambda job: bool(job.exception())):
-                        name = jobs.pop(job)
-                        if digest := job.result():
+                    next(iter(jobs.values())).wait(0.25)
+                    for name in [name for name, job in jobs.items() if job.ready()]:
+                        if digest := jobs.pop(name).get():
                             self._place(name, self._part(name), digest.sha256)
                     show(str(progress))
             finally:
                 progress.stop.set()
-                pool.shutdown(cancel_futures=True)
         self.received = sum(progress.received.values())
 
     def _place(self, name: str, ready: Path, sha256: str) -> None:

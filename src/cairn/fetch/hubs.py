@@ -55,6 +55,7 @@ class HuggingFace:
     name = "huggingface"
 
     def __init__(self, endpoint: str | None) -> None:
+        os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
         from huggingface_hub import HfApi
 
         self._api = HfApi(endpoint=endpoint)

@@ -98,10 +98,14 @@ class _Transfer:
 
     def _append(self) -> None:
         with self.hub.read(self.snapshot, self.name, self.digest.size) as (status, chunks):
+            if self.progress.stop.is_set():
+                return
             if status != _PARTIAL_CONTENT:
                 self.restart()
             with self.part.open("ab", buffering=0) as out:
                 for chunk in chunks:
+                    if self.progress.stop.is_set() or self.digest.size > self.file.size:
+                        return
                     try:
                         rest = memoryview(chunk)
                         while rest:  # a disk that fills takes a part, and refuses the next write
@@ -111,8 +115,6 @@ class _Transfer:
                     self.digest.update(chunk)
                     self.progress.have[self.name] = self.digest.size
                     self.progress.received[self.name] = self.progress.received.get(self.name, 0) + len(chunk)
-                    if self.progress.stop.is_set() or self.digest.size > self.file.size:
-                        return
 
 
 class _DiskError(Exception):

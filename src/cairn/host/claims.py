@@ -65,7 +65,9 @@ class Claim:
 
 
 def _controller() -> str:
-    return socket.gethostname()
+    """Many servers are all named localhost.localdomain."""
+    boot = Path("/proc/sys/kernel/random/boot_id")
+    return f"{socket.gethostname()} {boot.read_text().strip() if boot.exists() else ''}"
 
 
 @dataclass(frozen=True)
@@ -90,9 +92,9 @@ class Ledger:
         # Not sticky, so that any user can replace the list.
         snippet = f"""
             umask 0; mkdir -p "$R/tmp"; mkdir {_FOLDER} 2>/dev/null
-            cd {_FOLDER} && exec 9<. && flock -w "$LIMIT" 9 || exit
+            [ ! -L {_FOLDER} ] && cd {_FOLDER} && exec 9<. && flock -w "$LIMIT" 9 || exit
             [ "$(printf %s "$(cat list 2>/dev/null)" | cksum)" = {shlex.quote(self.checksum)} ] || exit {_CHANGED}
-            rm -f new; set -C; printf %s {shlex.quote(text)} > new && mv -f new list
+            rm -f new; set -C; printf %s {shlex.quote(text)} > new && mv -fT new list
         """
         answer = self.machine.ask({"swap": snippet})["swap"]
         if answer.status not in (0, _CHANGED):

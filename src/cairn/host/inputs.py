@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 import re
@@ -11,7 +12,8 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from cairn.files import read_text
-from cairn.findings import Finding, InputError, error
+from cairn.files.text import sniff_encoding
+from cairn.findings import Finding, InputError, error, warning
 from cairn.recipe import Recipe, data_file, shipped_recipes, weights_folder
 
 LFS_POINTER = "is a Git LFS pointer, not the file itself"
@@ -45,7 +47,18 @@ def weight_findings(recipe: Recipe, root: Path) -> list[Finding]:
             fix = f"Run {fetch}, which gets what is missing; in a git clone, run `git lfs pull`."
             message = f"The weights of {model} are incomplete."
             findings.append(error("bad-weights", message, str(folder), fix, [*faults[:_MOST_SHOWN], *more]))
+        else:
+            findings += filter(None, map(_encoding_warning, sorted(folder.glob("*.json"))))
     return findings
+
+
+def _encoding_warning(path: Path) -> Finding | None:
+    """Cairn reads any Unicode, but the trainer does not."""
+    with contextlib.suppress(OSError), path.open("rb") as file:
+        if sniff_encoding(file.read(256)) != "utf-8":
+            message = "transformers cannot read this file: it is UTF-16, or begins with a byte order mark."
+            return warning("encoding", message, str(path), "Save it as plain UTF-8.")
+    return None
 
 
 def data_findings(recipe: Recipe, root: Path, *, own_only: bool = False) -> list[Finding]:

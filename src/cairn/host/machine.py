@@ -12,11 +12,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from cairn.findings import InputError, MachineError, did_you_mean, error
+from cairn.engine import endpoint_of
+from cairn.findings import InputError, MachineError, error
 
 _TIMED_OUT = (124, 137)
 _NOT_FOUND = 127
 _LOGIN_SECONDS = 20
+_ADDRESS_FORM = "Name it as ssh://[USER@]HOST[:PORT], or by a Docker context with such an address."
 # $R is the folder that stands for / and $DRIVER the driver's folder. `tool NAME ...` runs a program with a time limit.
 _PRELUDE = r"""
 export LC_ALL=C
@@ -80,7 +82,7 @@ class Machine:
     @classmethod
     def of(cls, engine: str | None) -> Machine:
         """The host of a Docker engine: an address, a context's name, or None for the one that `docker` would use."""
-        endpoint = engine if engine and "://" in engine else _context_endpoint(engine)
+        endpoint = engine if engine and "://" in engine else endpoint_of(engine)
         try:
             url = urlsplit(endpoint or "unix://")
             loopback = url.hostname in ("localhost", "127.0.0.1", "::1")
@@ -124,24 +126,6 @@ class Machine:
         login = [*(["-l", url.username] if url.username else []), *(["-p", str(url.port)] if url.port else [])]
         options = ["-T", "-o", "BatchMode=yes", "-o", f"ConnectTimeout={_LOGIN_SECONDS - 5}"]
         return ["ssh", *options, *login, "--", str(url.hostname), "sh -s"]
-
-
-_ADDRESS_FORM = "Name it as ssh://[USER@]HOST[:PORT], or by a Docker context with such an address."
-
-
-def _context_endpoint(name: str | None) -> str | None:
-    if name in (None, "default") and os.environ.get("DOCKER_HOST"):
-        return os.environ["DOCKER_HOST"]
-    from docker.context import ContextAPI
-    from docker.context.config import get_current_context_name
-
-    chosen = name or os.environ.get("DOCKER_CONTEXT") or get_current_context_name()
-    if chosen == "default":
-        return None
-    if context := ContextAPI.get_context(chosen):
-        return str(context.Host)
-    fix = did_you_mean(chosen, (known.Name for known in ContextAPI.contexts())) or _ADDRESS_FORM
-    raise InputError(error("usage", f"Docker has no context named {chosen}.", "--hosts" if name else "", fix))
 
 
 def _converse(argv: list[str], script: str, seconds: int) -> tuple[str, str]:

@@ -97,8 +97,8 @@ def _show_examination(examination: Examination, report: str | None) -> None:
             print(f"{'':<{width + 16}}{printable(line)}")
     counts = Counter(check.status for check in examination.checks)
     verdict = "Not ready" if counts["error"] else "Ready, as far as examined" if counts["not-examined"] else "Ready"
-    tally = ", ".join(f"{counts[status]} {status.replace('-', ' ')}" for status in _STYLES if counts[status])
-    print(f"\n{verdict}: {tally}.")
+    tally = ", ".join(f"{status.replace('-', ' ')} {counts[status]}" for status in _STYLES if counts[status])
+    print(f"\n{verdict} ({tally}).")
     if report:
         print(f"Wrote {printable(report)}. Read it before you share it.")
 

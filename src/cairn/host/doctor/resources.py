@@ -117,16 +117,18 @@ def _memory(host: Host) -> Check:
 
 
 def _shared_memory(host: Host) -> Check:
-    if not host.question.local:
-        return Check("shared memory", "each container gets a /dev/shm of its own, of 16 GiB or more")
-    if not (kib := _numbers(host, "shared memory")):
-        return _unread(host, "shared memory", "shared memory")
-    free, findings = kib[0] << 10, []
+    """A run's container gets a /dev/shm of its own, which only the host's memory limits."""
+    question = "shared memory" if host.question.local else "memory"
+    if not (kib := _numbers(host, question)):
+        return _unread(host, "shared memory", question)
+    free, findings = kib[-1] << 10, []
+    have = f"{human_size(free)} free " + ("in /dev/shm" if host.question.local else "for the container's own /dev/shm")
     if free < _LEAST_SHARED_BYTES:
-        message = f"/dev/shm has {human_size(free)} free. Ray's object store and the weight sync use it; give 16 GiB."
+        message = f"There is {have}. Ray's object store and the weight sync use it; give them 16 GiB."
         fix = "Start the container with --shm-size 64g, or mount an emptyDir with medium: Memory there."
-        findings.append((error if free < GIB else warning)("shm-too-small", message, host.where, fix))
-    return Check("shared memory", f"{human_size(free)} free in /dev/shm", findings)
+        finding = error if free < GIB else warning
+        findings.append(finding("shm-too-small", message, host.where, fix if host.question.local else "Free memory."))
+    return Check("shared memory", have, findings)
 
 
 def _image_disk(host: Host) -> Check:
