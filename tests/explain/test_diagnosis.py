@@ -97,6 +97,13 @@ def test_exception_that_training_survived_is_no_error(healthy, explain):
     assert codes(explain(traceback("TimeoutError: slow").join(healthy))) == [("survived-exception", "warning")]
 
 
+def test_shutdown_and_look_alikes_raise_no_alarm(healthy, explain):
+    died = "ERROR 03-02 10:11:12 [core_client.py:564] Engine core proc EngineCore_DP0 died unexpectedly\n"
+    assert codes(explain("".join(healthy) + died)) == [("engine-died", "error")]
+    assert explain("".join(healthy) + "Final validation metrics: None\n" + died) == []
+    assert explain("Loading model0004.pt to reduce error\nstep:1 - code/mean:0.507015\n") == []
+
+
 def test_steps_logged_after_the_fatal_traceback(healthy, explain):
     assert (
         "ValueError: the end" in explain(healthy[0] + traceback("ValueError: the end") + STEP, failed=True)[0].message

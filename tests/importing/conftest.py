@@ -14,8 +14,9 @@ STAND_INS = {
     "nvidia-smi": "exit 127",
     "npu-smi": "exit 0",
     "pkill": "exit 0",
+    "bc": "read -r sum; echo $(($sum))",
 }
-HARMLESS = "basename bash cat cut date dirname env expr grep head nohup readlink realpath sed seq tee tr wc"
+HARMLESS = "awk basename bash cat cut date dirname env expr grep head nohup readlink realpath sed seq tee tr wc"
 
 
 @pytest.fixture

@@ -160,7 +160,8 @@ def test_secrets_are_shown_nowhere(verl, write):
 def test_hydra_references_configs_and_reward_file(verl, write):
     write("defaults: [ppo_megatron_trainer, _self_]\ndata:\n  seed: 4\n  max_response_length: 99", "conf/mine.yaml")
     write("def score(**kwargs): return 0", "rewards/mine.py")
-    words = "--config-path=/elsewhere/conf --config-name=mine 'actor_rollout_ref.rollout.max_model_len=${data.max_response_length}'"
+    words = "--config-path=/elsewhere/conf --config-name=mine"
+    words += " 'actor_rollout_ref.rollout.max_model_len=${data.max_response_length}'"
     imported = verl(f"{words} custom_reward_function.path=/elsewhere/rewards/mine.py custom_reward_function.name=score")
     recipe = imported.recipe
     assert (recipe.settings["actor_rollout_ref.rollout.max_model_len"], recipe.settings["model_engine"]) == (
@@ -169,6 +170,12 @@ def test_hydra_references_configs_and_reward_file(verl, write):
     )
     assert recipe.where_setting("data.seed") == "conf/mine.yaml:3"
     assert "file: rewards/mine.py\n  function: score" in imported.text
+
+
+def test_megatron_named_only_as_the_strategy(verl):
+    imported = verl("actor_rollout_ref.actor.strategy=megatron actor_rollout_ref.actor.model_engine=megatron")
+    assert [key for key in imported.recipe.settings if key.endswith("model_engine")] == ["model_engine"]
+    assert found(imported, "setting-added") == [("warning", "run.sh:1")]
 
 
 def test_teacher_devices_count_in_the_head(verl):

@@ -55,7 +55,7 @@ def test_command_keeps_existing_files_and_names_the_scripts_lines(cairn, write):
         "echo " + "{a,b}" * 40,
         "for i in $(seq 1 999999999999); do :; done",
         "a=a; echo $((a))",
-        "a='b+b+b+b' b='c+c+c+c' c='d+d+d+d' d='e+e+e+e' e='f+f+f+f' f='g+g+g+g' g='h+h+h+h' h='i+i+i+i' i='j+j+j+j'; echo $((a))",
+        "".join(f"v{n}=v{n + 1}+v{n + 1}+v{n + 1}; " for n in range(20)) + "echo $((v0))",
         "a=$(printf %900s x); a=$a$a$a$a; echo ${a//*b/c}",
         "echo " + "$(" * 3000 + ")" * 3000,
         "echo " + "${a:-" * 3000 + "}" * 3000,

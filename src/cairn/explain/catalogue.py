@@ -14,6 +14,7 @@ from cairn.files import read_yaml
 
 FOLDER = Path(__file__).parent / "signatures"
 _GAP = re.compile(r"<(#?)([a-z_]*)>")
+_CODE_FORMS = ("code is {}", "code:{}", "code: {}", "result = {}")
 _NUMBER = r"-?\d[\d,]{0,30}(?:\.\d{1,20})?"
 
 
@@ -52,7 +53,9 @@ class Pattern:
                 is_last = index + 4 == len(parts) and not parts[-1]
                 gap = _NUMBER if is_number else ".{0,400}" if is_last else ".{0,300}?"
                 regex += f"(?P<{name}>{gap})" if name else gap
-        return re.compile(regex + r"\s*$" * self.text.endswith("$"), re.IGNORECASE)
+        regex += r"\s*$" * self.text.endswith("$")
+        # A code such as EL0004 is also the end of model0004.
+        return re.compile(rf"\b{regex}") if self.text.isupper() else re.compile(regex, re.IGNORECASE)
 
     def search(self, line: str) -> re.Match[str] | None:
         return self._regex.search(line)
@@ -66,6 +69,7 @@ class Signature:
     rank: Rank = Rank.CAUSE
     lines: tuple[Pattern, ...] = ()
     companions: tuple[Pattern, ...] = ()
+    harmless_after: tuple[Pattern, ...] = ()
     raised: tuple[Pattern, ...] = ()
     frames: tuple[str, ...] = ()
     in_warnings: bool = False
@@ -74,13 +78,15 @@ class Signature:
 
 
 def _signature(entry: Mapping[str, Any]) -> Signature:
+    codes = [form.format(code) for code in entry.get("error_codes", ()) for form in _CODE_FORMS]
     return Signature(
         code=entry["code"],
         message=entry["message"],
         fix=entry["fix"],
         rank=Rank[entry.get("rank", "cause").upper()],
-        lines=tuple(map(Pattern, entry.get("lines", ()))),
+        lines=tuple(map(Pattern, [*entry.get("lines", ()), *codes])),
         companions=tuple(map(Pattern, entry.get("with", ()))),
+        harmless_after=tuple(map(Pattern, entry.get("harmless_after", ()))),
         raised=tuple(map(Pattern, entry.get("raised", ()))),
         frames=tuple(entry.get("frames", ())),
         in_warnings=entry.get("in_warnings", False),

@@ -61,7 +61,7 @@ def _searcher() -> _Searcher:
     from ahocorasick_rs import BytesAhoCorasick, Implementation
 
     by_needle: dict[bytes, list[Pattern]] = {needle: [] for needle in tracebacks.NEEDLES}
-    for pattern in dict.fromkeys(p for signature in signatures() for p in (*signature.lines, *signature.companions)):
+    for pattern in dict.fromkeys(p for s in signatures() for p in (*s.lines, *s.companions, *s.harmless_after)):
         by_needle.setdefault(pattern.needle, []).append(pattern)
     warned = frozenset(pattern for signature in signatures() if signature.in_warnings for pattern in signature.lines)
     automaton = BytesAhoCorasick(list(by_needle), implementation=Implementation.DFA)

@@ -45,8 +45,11 @@ class Suspect:
 
 def _from_lines(scan: Scan) -> Iterator[Suspect]:
     for signature in signatures():
-        hits = [scan.hits[pattern] for pattern in signature.lines if pattern in scan.hits]
-        companions = [scan.hits[pattern] for pattern in signature.companions if pattern in scan.hits]
+        hits, companions, endings = (
+            [scan.hits[pattern] for pattern in patterns if pattern in scan.hits]
+            for patterns in (signature.lines, signature.companions, signature.harmless_after)
+        )
+        hits = [hit for hit in hits if all(hit.offset < ending.offset for ending in endings)]
         if hits and (companions or not signature.companions):
             hits.sort(key=lambda hit: (scan.survived(hit.offset), hit.offset))
             values = {name: value for hit in [*companions, *hits[::-1]] for name, value in hit.values.items()}

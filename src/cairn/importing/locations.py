@@ -67,12 +67,11 @@ def data_name(path: str, split: str) -> str | None:
     if path.startswith(CONTAINER_ROOT):
         return path.removeprefix(CONTAINER_ROOT)
     home = max((at for at, folder in enumerate(folders) if _DATA_HOMES.fullmatch(folder)), default=-1)
-    inside = folders[home + 1 :]
-    return (
-        "/".join([*(inside[-2:] if folders[home].lower().startswith("data") else inside[-1:]), file])
-        if inside
-        else f"{PurePosixPath(file).stem}/{file}"
-    )
+    if inside := folders[home + 1 :]:
+        depth = 2 if home >= 0 and folders[home].lower().startswith("data") else 1
+        return "/".join([*inside[-depth:], file])
+    stem = PurePosixPath(file).stem
+    return f"{'data' if stem in ('train', 'test', 'val') else stem}/{file}"
 
 
 def _note_path(draft: Draft, path: str, used: str, outcome: str, fix: str) -> None:

@@ -22,7 +22,7 @@ from cairn.stack import all_stacks
 from cairn.trainers.stacks import stack_for
 from cairn.trainers.verl import Settings
 from cairn.trainers.verl.command import model_key
-from cairn.trainers.verl.settings import MAX_RESP_LEN, OVERLONG, ROLLOUT, TEACHERS
+from cairn.trainers.verl.settings import ACTOR, MAX_RESP_LEN, OVERLONG, ROLLOUT, TEACHERS
 
 _FILTERING = "algorithm.filter_groups.enable"
 _REFERENCE = re.compile(r"(\\*)\$\{([^{}]*)\}")
@@ -42,6 +42,21 @@ def _take(draft: Draft, view: Settings, key: str) -> Entry | None:
     for written in [written for written in draft.settings if view.name(written) == view.name(key)]:
         del draft.settings[written]
     return taken
+
+
+def _choose_engine(draft: Draft) -> None:
+    """Some launchers name Megatron as the actor's strategy, but not as the config's engine."""
+    strategy = draft.settings.get(f"{ACTOR}strategy")
+    if strategy and strategy.value == "megatron" and "model_engine" not in draft.settings:
+        draft.settings["model_engine"] = Entry("megatron", strategy.where)
+        if (misplaced := draft.settings.get(f"{ACTOR}model_engine")) and misplaced.value == "megatron":
+            del draft.settings[f"{ACTOR}model_engine"]
+        message = (
+            "The actor's strategy is megatron, which verl refuses without model_engine=megatron. The recipe sets it."
+        )
+        draft.warn(
+            "setting-added", message, strategy.where, f"In the script, set model_engine, not {ACTOR}model_engine."
+        )
 
 
 def _choose_stack(draft: Draft) -> None:
@@ -176,6 +191,7 @@ def _add_old_defaults(draft: Draft, view: Settings, launch: Launch) -> None:
 
 def convert(draft: Draft, launch: Launch, *, choose_stack: bool) -> None:
     draft.settings = read_arguments(draft, launch)
+    _choose_engine(draft)
     if choose_stack:
         _choose_stack(draft)
     _resolve_references(draft)

@@ -40,7 +40,7 @@ signatures:
     raised: ["ConfigAttributeError: Key '<key>' is not in struct", "ConfigKeyError: Key '<key>' is not in struct"]
     message: The code read the setting {key}, which the composed config lacks (at {origin}).
     fix: The entry point and the config come from different releases, or from different backends. Take both from one.
-    source: OmegaConf 2.3, omegaconf/dictconfig.py
+    source: OmegaConf 2.3
     examples:
       - |
         Traceback (most recent call last):
@@ -67,7 +67,7 @@ signatures:
     lines: ["Missing mandatory value: <key>"]
     message: "{key} has no default and was not set."
     fix: Set it. For actor_rollout_ref.rollout.name the value on Ascend is vllm.
-    source: OmegaConf 2.3, omegaconf/errors.py
+    source: OmegaConf 2.3
     examples: ["omegaconf.errors.MissingMandatoryValue: Missing mandatory value: actor_rollout_ref.rollout.name"]
 
   - code: missing-setting
@@ -156,7 +156,7 @@ signatures:
       ppo_mini_batch_size x rollout.n / data-parallel ranks must be a positive multiple of the micro batch, and
       ppo_mini_batch_size at most train_batch_size.
     keys: [data.train_batch_size, ppo_mini_batch_size, ppo_micro_batch_size_per_gpu, rollout.n, hardware.nodes, hardware.devices]
-    source: verl 0.7.1, verl/workers/fsdp_workers.py and verl/workers/config/actor.py
+    source: verl 0.7.1, verl/workers/config/actor.py
     examples: ["ValueError: train_batch_size (16) must be >= actor.ppo_mini_batch_size (256)"]
 
   - code: batch-arithmetic
@@ -164,7 +164,7 @@ signatures:
     message: The run has no training step, because all its samples together are fewer than one global batch.
     fix: Make rollout-batch-size x n-samples-per-prompt a multiple of global-batch-size.
     keys: [num-rollout, rollout-batch-size, n-samples-per-prompt, global-batch-size]
-    source: Megatron-LM, megatron/core/optimizer_param_scheduler.py, reached from slime
+    source: Megatron-LM, reached from slime
     examples: ["    assert self.lr_decay_steps > 0\nAssertionError"]
 
   - code: parallel-size-mismatch
@@ -192,10 +192,18 @@ signatures:
       [tensor_model_parallel_size, pipeline_model_parallel_size, expert_model_parallel_size, context_parallel_size,
        ulysses_sequence_parallel_size, tensor-model-parallel-size, pipeline-model-parallel-size,
        expert-model-parallel-size, rollout-num-gpus-per-engine, hardware.nodes, hardware.devices]
-    source: Megatron-LM, megatron/core/parallel_state.py; vLLM, vllm/config/model.py; verl, verl/models/transformers/monkey_patch.py
+    source: Megatron-LM; vLLM; verl, verl/models/transformers/monkey_patch.py
     examples:
       - "ValueError: Total number of attention heads (14) must be divisible by tensor parallel size (4)."
       - "RuntimeError: world_size (8) is not divisible by 16"
+
+  - code: model-flags-mismatch
+    lines: ["hf_validate_args failed: <text>", "in hf config <> is not equal to"]
+    message: Megatron's flags describe another model than config.json does ({text}).
+    fix: Source the model file that belongs to these weights. In a recipe, remove the model's flags, which Cairn derives from config.json.
+    keys: [model, num-layers, hidden-size, rotary-base, untie-embeddings-and-output-weights]
+    source: slime issue 1730
+    examples: ["AssertionError: hf_validate_args failed: hidden_size in hf config 2560 is not equal to hidden_size 4096"]
 
   - code: token-budget-too-small
     lines: ["max_token_len must be greater than the sequence length. Got max_token_len=<budget> and max_seq_len=<length>"]
@@ -217,7 +225,7 @@ signatures:
       that, or turn enable_chunked_prefill on.
     slime_fix: Set vllm-max-num-batched-tokens to at least vllm-max-model-len.
     keys: [max_num_batched_tokens, max_model_len, enable_chunked_prefill, vllm-max-model-len]
-    source: vLLM, vllm/config/scheduler.py
+    source: vLLM
     examples: ["  Value error, max_num_batched_tokens (4096) is smaller than max_model_len (32768). This effectively limits"]
 
   - code: context-too-long
@@ -227,7 +235,7 @@ signatures:
     message: The context length {length} is beyond the model's limit of {limit} positions.
     fix: Shorten max_model_len and the response length, or take a model with a longer context.
     keys: [max_model_len, data.max_prompt_length, data.max_response_length, vllm-max-model-len, model]
-    source: verl 0.8.0, verl/workers/rollout/vllm_rollout/vllm_async_server.py; vLLM, vllm/config/model.py
+    source: verl 0.8.0, verl/workers/rollout/vllm_rollout/vllm_async_server.py; vLLM
     examples: ["ValueError: max_model_len (22528) should be less than or equal to max_position_embeddings (4096)"]
 
   - code: weight-bucket-too-small

@@ -24,7 +24,7 @@ signatures:
       Mend that line. The function must return a score for any response, also an empty, cut-off or malformed one;
       `cairn run --mock` tries it without a device.
     keys: [reward.file]
-    source: verl 0.8.0, verl/trainer/ppo/reward.py; slime, slime/rollout/rm_hub/__init__.py
+    source: verl 0.8.0, verl/trainer/ppo/reward.py; slime
     examples:
       - |
         Traceback (most recent call last):
@@ -66,7 +66,7 @@ signatures:
     message: The reward manager scores in a process pool, which cannot receive a function that was loaded from a file.
     fix: Use the naive or dapo reward manager, or put the function in an importable package.
     keys: [reward_manager.name, reward_manager, reward.file]
-    source: verl, verl/workers/reward_manager/prime.py, from a user's report
+    source: verl, from a user's report
     examples: ["[Error] Task failed: Can't pickle <function score at 0x7f2a>: it's not the same object as custom_module.score, completion: 4"]
 
   - code: dataset-schema
@@ -107,7 +107,7 @@ signatures:
     message: A data file is not valid Parquet. It may be cut off, or a Git LFS pointer.
     fix: Get the file again; `cairn fetch` verifies what it downloads.
     keys: [data.train, data.val]
-    source: Apache Arrow, cpp/src/parquet/file_reader.cc
+    source: Apache Arrow
     examples: ["pyarrow.lib.ArrowInvalid: Parquet magic bytes not found in footer. Either the file is corrupted"]
 
   - code: prompt-too-long
@@ -150,7 +150,7 @@ signatures:
     message: A file of weights is cut off, or is only a Git LFS pointer.
     fix: Get the model again with `cairn fetch`. If it is a checkpoint that was being written, resume from the one before.
     keys: [model]
-    source: safetensors, safetensors/src/tensor.rs; PyTorch, caffe2/serialize/inline_container.cc
+    source: safetensors; PyTorch
     examples: ["safetensors_rust.SafetensorError: Error while deserializing header: HeaderTooLarge"]
 
   - code: model-not-supported
@@ -160,7 +160,7 @@ signatures:
     message: The installed transformers or vLLM does not know the architecture {kind}.
     fix: Take a newer stack; `cairn stacks` lists them.
     keys: [model, stack.cann]
-    source: transformers, models/auto/configuration_auto.py; vLLM, vllm/model_executor/models/registry.py
+    source: transformers, models/auto/configuration_auto.py; vLLM
     examples: ["ValueError: The checkpoint you are trying to load has model type `qwen3_5` but Transformers does not recognize this architecture."]
 
   - code: hub-unreachable
@@ -191,7 +191,14 @@ signatures:
         Traceback (most recent call last):
           File "/verl/verl/utils/checkpoint/megatron_checkpoint_manager.py", line 301, in load_checkpoint
             state = load_dist_checkpointing(sharded_state_dict, path)
-        FileNotFoundError: /ck/global_step_5/actor/dist_ckpt/.metadata
+        FileNotFoundError: /ck/global_step_5/actor/dist_ckpt/__0_0.distcp
+
+  - code: checkpoint-resume
+    lines: ["FileNotFoundError:<>common.pt", "FileNotFoundError:<>.metadata"]
+    message: A node cannot find the Megatron checkpoint's metadata, which only the node that saved it wrote.
+    fix: Keep checkpoints on storage that all nodes share, or copy common.pt, .metadata and metadata.json to every node.
+    source: verl, docs/ascend_tutorial/faq/faq.rst
+    examples: ["FileNotFoundError: [Errno 2] No such file or directory: '/ck/actor/dist_ckpt/common.pt'"]
 
   - code: file-missing
     rank: exception
@@ -214,7 +221,7 @@ signatures:
     message: After {tried} batches, too few prompts had both right and wrong answers to fill one step.
     fix: See that the reward is not constant. Then raise max_num_gen_batches (0 lifts the limit), or take data that suits the model.
     keys: [max_num_gen_batches, filter_groups.metric, rollout.n]
-    source: verl-recipe, dapo/dapo_ray_trainer.py
+    source: verl-recipe
     examples: ["ValueError: num_gen_batches=10 >= max_num_gen_batches=10. Generated too many."]
 
   - code: logger-login

@@ -9,7 +9,7 @@ signatures:
     fix: Lower actor_rollout_ref.rollout.gpu_memory_utilization, and turn on param_offload and optimizer_offload.
     slime_fix: Lower the engine's share of memory (vllm-gpu-memory-utilization or sglang-mem-fraction-static).
     keys: [gpu_memory_utilization, param_offload, optimizer_offload, vllm-gpu-memory-utilization, sglang-mem-fraction-static]
-    source: vllm-ascend, vllm_ascend/device_allocator/camem.py
+    source: vllm-ascend
     examples:
       - |
         Traceback (most recent call last):
@@ -23,11 +23,11 @@ signatures:
       - "NPU out of memory"
       - "CUDA out of memory"
       - "EL0004"
+      - "EI0011"
+      - "aclrtMallocPhysical failed"
       - "Memory_Allocation_Failure"
-      - "error code is 207001"
-      - "error code: 207001"
-      - "runtime result = 207001"
       - "reason=[driver error:out of memory]"
+    error_codes: [207001, 207018]
     message: A device ran out of memory (it needed {wanted} more, with {used} of {total} in use).
     fix: >-
       In the update, lower ppo_max_token_len_per_gpu or the micro batch, turn on offloading or recomputation, or raise a
@@ -39,7 +39,7 @@ signatures:
     keys:
       [ppo_max_token_len_per_gpu, ppo_micro_batch_size_per_gpu, gpu_memory_utilization, tensor_model_parallel_size,
        ulysses_sequence_parallel_size, max-tokens-per-gpu, tensor-model-parallel-size, vllm-gpu-memory-utilization]
-    source: torch-npu, torch_npu/csrc/core/npu/NPUCachingAllocator.cpp; CANN's error codes EL0004 and 207001
+    source: torch-npu; CANN's error codes EL0004 and 207001
     examples:
       - "torch.OutOfMemoryError: NPU out of memory. Tried to allocate 512.00 MiB (NPU 3; 29.50 GiB total capacity; 27.90 GiB already allocated; 27.90 GiB current active)"
       - "EL0004: [PID: 311] 2026-03-02-10:11:12.131.415 Failed to allocate memory."
@@ -70,7 +70,7 @@ signatures:
       rollout's tensor_model_parallel_size.
     slime_fix: Lower vllm-max-model-len, or raise vllm-gpu-memory-utilization or rollout-num-gpus-per-engine.
     keys: [max_model_len, gpu_memory_utilization, rollout.tensor_model_parallel_size, vllm-max-model-len, vllm-gpu-memory-utilization]
-    source: vLLM, vllm/v1/core/kv_cache_utils.py
+    source: vLLM
     examples: ["ValueError: To serve at least one request with the models's max seq len (40960), (5.00 GiB KV cache is needed"]
 
   - code: device-memory-taken
@@ -78,7 +78,7 @@ signatures:
     message: When the inference engine started, less memory was free ({free} GiB) than its share.
     fix: Look for leftover processes with npu-smi info. Else lower gpu_memory_utilization, or turn on param_offload and optimizer_offload.
     keys: [gpu_memory_utilization, param_offload, optimizer_offload, vllm-gpu-memory-utilization]
-    source: vLLM, vllm/v1/worker/gpu_worker.py; vllm-ascend, vllm_ascend/worker/worker.py
+    source: vLLM; vllm-ascend
     examples: ["ValueError: Free memory on device (31.2/60.96 GiB) on startup is less than desired GPU memory utilization (0.8, 48.77 GiB)."]
 
   - code: allocator-sleep-conflict
@@ -86,19 +86,17 @@ signatures:
     message: The allocator's expandable segments are on in a vLLM process that sleeps between rollouts.
     fix: Remove expandable_segments from PYTORCH_NPU_ALLOC_CONF.
     keys: [env.PYTORCH_NPU_ALLOC_CONF]
-    source: vllm-ascend, vllm_ascend/device_allocator/camem.py
+    source: vllm-ascend
     examples: ["AssertionError: Expandable segments are not compatible with memory pool."]
 
   - code: graph-streams-exhausted
     lines:
       - "rtStream<> failed, reason=<>resource alloc fail"
-      - "runtime result = 207005"
-      - "runtime result = 207008"
-      - "error code is 207008"
       - "EL0009"
       - "Alloc sq cq fail"
       - "ACLgraph sizes capture fail"
       - "ACLgraph has insufficient available streams"
+    error_codes: [207005, 207008]
     message: Capturing graphs used up the device's streams.
     fix: >-
       Shorten actor_rollout_ref.rollout.cudagraph_capture_sizes, use the graph mode FULL_DECODE_ONLY, or set
@@ -121,14 +119,14 @@ signatures:
     message: The host's RAM ran out (with {used} of {total} in use). This is not device memory.
     fix: Offload less to the host, use more nodes, or raise the container's memory limit. Saving a checkpoint and loading weights are the usual peaks.
     keys: [param_offload, optimizer_offload, optimizer_offload_fraction, optimizer-cpu-offload, hardware.nodes]
-    source: Ray, src/ray/raylet/node_manager.cc; PyTorch, c10/core/impl/alloc_cpu.cpp
+    source: Ray; PyTorch
     examples: ["ray.exceptions.OutOfMemoryError: 2 worker(s) were killed due to the node running low on memory."]
 
   - code: shm-too-small
     lines: ["insufficient shared memory (shm)", "unable to allocate shared memory", "unable to write to file </torch_", "exceeds /dev/shm size"]
     message: The container's shared memory is too small.
     fix: Start the container with --shm-size 16g or more; on Kubernetes give /dev/shm a memory volume.
-    source: PyTorch, torch/csrc/DataLoader.cpp; Ray, python/ray/_private/services.py
+    source: PyTorch; Ray
     examples: ["ERROR: Unexpected bus error encountered in worker. This might be caused by insufficient shared memory (shm)."]
 
   - code: shm-too-small
@@ -137,7 +135,7 @@ signatures:
     lines: ["memory request exceeds memory available in /dev/shm"]
     message: Ray's object store wants more shared memory than the container has.
     fix: Start the container with a larger --shm-size; on Kubernetes give /dev/shm a memory volume.
-    source: Ray, src/ray/object_manager/plasma/store_runner.cc
+    source: Ray
     examples: ["(raylet) [2026-03-02 10:11:12,131 W 90 90] store_runner.cc:83: System memory request exceeds memory available in /dev/shm."]
 
   - code: disk-full
@@ -145,7 +143,7 @@ signatures:
     message: A disk is full.
     fix: Free space where checkpoints, Ray's temporary folder and Docker's data lie. trainer.max_actor_ckpt_to_keep bounds checkpoints, and `cairn clean` frees images.
     keys: [trainer.save_freq, trainer.max_actor_ckpt_to_keep, save-interval]
-    source: Linux ENOSPC and EDQUOT; PyTorch, caffe2/serialize/inline_container.cc
+    source: Linux ENOSPC and EDQUOT; PyTorch
     examples: ["OSError: [Errno 28] No space left on device"]
 
   - code: process-limit

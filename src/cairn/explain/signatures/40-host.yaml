@@ -13,7 +13,7 @@ signatures:
     fix: >-
       Mount /usr/local/Ascend/driver/lib64, /usr/local/dcmi and npu-smi, and pass /dev/davinci_manager, /dev/devmm_svm and
       /dev/hisi_hdc. `cairn run` does so, and `cairn doctor` checks the host.
-    source: vllm-ascend, docs/source/faqs.md
+    source: a user's report on vllm-ascend
     examples: ["ImportError: libascend_hal.so: cannot open shared object file: No such file or directory"]
 
   - code: cann-env-not-sourced
@@ -43,12 +43,25 @@ signatures:
   - code: device-held-by-other-container
     lines: ["dcmi module initialize failed. ret is -8005", "because the device is used. ret is -8020"]
     message: The driver refuses this container, usually because another container holds the device.
-    fix: Stop the other container or take free devices; `cairn doctor` shows which are busy. If none is, the driver itself is unusable.
+    fix: Stop the other container or take free devices; `cairn doctor` shows which are busy. If none is, your user may lack the group of /dev/davinci*, or the driver is unusable.
     source: vllm-ascend issue 2698
     examples: ["dcmi model initialized failed, because the device is used. ret is -8020"]
 
+  - code: device-unusable
+    rank: symptom
+    lines: ["torch_npu detected, but NPU device is not available or visible"]
+    error_codes: [507008, 507033, 507899]
+    message: CANN cannot open a device.
+    fix: >-
+      `cairn doctor` checks the driver, the device nodes and who holds them. ASCEND_RT_VISIBLE_DEVICES must ascend. If only
+      one device fails, run Huawei's ascend-fd on that node's logs.
+    keys: [env.ASCEND_RT_VISIBLE_DEVICES]
+    source: verl, docs/ascend_tutorial/faq/faq.rst; torch-npu, torch_npu/csrc/core/npu/NPUErrorCodes.h
+    examples: ["RuntimeError: Initialize: NPU function error: c10_npu::SetDevice(device_id), error code is 507033"]
+
   - code: device-id-mapping
-    lines: ["Invalid device ID", "error code is 107001", "error code is 207004"]
+    lines: ["Invalid device ID"]
+    error_codes: [107001, 207004]
     message: A process asked for a device that it cannot see.
     fix: In a container, devices count from 0 whatever their number on the host. Make ASCEND_RT_VISIBLE_DEVICES ascend from 0, or leave it unset.
     keys: [env.ASCEND_RT_VISIBLE_DEVICES, hardware.devices]
@@ -60,7 +73,7 @@ signatures:
     message: vllm-ascend was built for {built}, and this host has {found}.
     fix: Use an image for this chip; `cairn build --chip` makes one.
     keys: [hardware.chip]
-    source: vllm-ascend, vllm_ascend/utils.py
+    source: vllm-ascend
     examples: ["AssertionError: Current device type: AscendDeviceType.A2 does not match the installed version's device type: AscendDeviceType.A3, please check"]
 
   - code: nz-weight-format
@@ -68,7 +81,7 @@ signatures:
     message: vllm-ascend keeps weights in the NZ layout, which weight updates would corrupt.
     fix: Set VLLM_ASCEND_ENABLE_NZ=0; newer releases take weight_nz_mode 0 in additional_config.
     keys: [env.VLLM_ASCEND_ENABLE_NZ]
-    source: vllm-ascend, vllm_ascend/worker/worker.py
+    source: vllm-ascend
     examples: ["ValueError: FRACTAL_NZ mode is enabled. This may cause model parameter precision issues in the RL scenarios."]
 
   - code: nan-training
@@ -85,6 +98,7 @@ signatures:
     lines:
       - "actor/pg_loss:nan"
       - "actor/grad_norm:nan"
+      - "actor/grad_norm:np.float64(nan)"
       - "'train/loss': nan"
       - "'train/grad_norm': nan"
       - "found NaN in local grad norm"
@@ -93,41 +107,36 @@ signatures:
     message: The loss, the gradients or the logits became NaN.
     fix: Resume from the last good checkpoint with a lower learning rate. See that the reward is always finite, and use bfloat16 instead of float16.
     keys: [optim.lr, dtype, lr]
-    source: verl's console logger; Megatron-LM, megatron/core/distributed/param_and_grad_buffer.py
+    source: verl's console logger; Megatron-LM
     examples: ["step:212 - actor/entropy:0.02 - actor/pg_loss:nan - actor/grad_norm:nan"]
 
   - code: hardware-fault
     lines:
       - "UCE ERROR"
+      - "SUSPECT MEM ERROR"
       - "HBM MULTI BIT ECC ERROR"
-      - "error code is 507053"
-      - "error code is 507054"
-      - "error code is 507010"
-      - "lost heartbeat"
+      - "task scheduler loses the heartbeat"
+    error_codes: [507010, 507053, 507054, 507901]
     message: The device reports a fault of its memory, or has stopped answering. No setting causes this.
     fix: Check npu-smi info -t health, run Huawei's ascend-fd on the node's CANN and device logs, and resume on other devices.
-    source: torch-npu, torch_npu/csrc/core/npu/NPUException.h and NPUErrorCodes.h
+    source: torch-npu, torch_npu/csrc/core/npu/NPUErrorCodes.h
     examples: ["RuntimeError: NPU function error: HBM MULTI BIT ECC ERROR, error code is 507054"]
 
   - code: operator-fault
     rank: symptom
     lines:
-      - "error code is 507015"
-      - "error code is 507035"
-      - "error code is 507011"
-      - "error code is 507018"
-      - "error code is 507014"
-      - "error code is 507057"
       - "there is an aicore error exception"
       - "there is an aivec error exception"
+      - "an illegal memory access was encountered"
       - "DDR address of the MTE instruction is out of range"
+    error_codes: [507011, 507014, 507015, 507018, 507034, 507035]
     message: An operator crashed on the device. Launches are asynchronous, so the traceback may name a later one.
     fix: >-
       Run again with ASCEND_LAUNCH_BLOCKING=1 and enforce_eager to find the operator; an index out of range is the usual
       reason. If it is always the same device, run Huawei's ascend-fd on that node's logs.
     keys: [enforce_eager]
     source: torch-npu, torch_npu/csrc/core/npu/NPUErrorCodes.h
-    examples: ["RuntimeError: npuSynchronizeDevice: NPU function error: AclrtSynchronizeDeviceWithTimeout, error code is 507035"]
+    examples: ["RuntimeError: npuSynchronizeDevice: NPU function error: AclrtSynchronizeDeviceWithTimeout, error code is 507035", "RuntimeError: ACL stream synchronize failed, error code:507015"]
 
   - code: operator-refused
     rank: symptom
@@ -156,7 +165,7 @@ signatures:
     message: "torch.compile failed: {exception}"
     fix: Set use_torch_compile to false for the actor and the reference; from verl 0.8.0 the key lies under fsdp_config.
     keys: [use_torch_compile]
-    source: PyTorch, torch/_dynamo/exc.py; verl's Ascend launchers all turn it off
+    source: PyTorch, torch/_dynamo/exc.py; verl, docs/faq/faq.rst
     examples:
       - |
         Traceback (most recent call last):

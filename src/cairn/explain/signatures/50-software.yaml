@@ -59,6 +59,13 @@ signatures:
     source: BuildKit and the Docker engine
     examples: ["ERROR: failed to solve: failed to resolve source metadata for registry.example/cann:8.5.1: no such host"]
 
+  - code: base-image-unreachable
+    lines: ["archive/tar: invalid tar header"]
+    message: Docker cannot unpack a layer, which happens on some systems such as Kylin.
+    fix: Pull or build on another machine, and carry the image over with `cairn bundle` or docker save.
+    source: vllm-ascend, docs/source/faqs.md
+    examples: ["failed to register layer: ApplyLayer exit status 1 stdout: stderr: archive/tar: invalid tar header"]
+
   - code: wrong-architecture
     lines: [": exec format error"]
     message: The image is for another processor than this host's.
@@ -108,8 +115,43 @@ signatures:
     message: torch, vLLM, vllm-ascend and the trainer are not of matching releases.
     fix: Take them from one row of `cairn stacks`. Install vllm with VLLM_TARGET_DEVICE=empty, so that it does not bring its own torch.
     keys: [stack.cann]
-    source: vllm-ascend, docs/source/community/versioning_policy.md
+    source: vllm-ascend
     examples: ["ImportError: cannot import name 'FusedMoEParallelConfig' from 'vllm.model_executor.layers.fused_moe'"]
+
+  - code: vllm-stack-version-mismatch
+    rank: exception
+    raised: ["InvalidVersion: Invalid version"]
+    message: A package's version cannot be read, usually that of a vLLM built from source ({exception}).
+    fix: Set VLLM_VERSION to the release that it was built from, as X.Y.Z.
+    source: vllm-ascend, docs/source/faqs.md
+    examples:
+      - |
+        Traceback (most recent call last):
+          File "/vllm-ascend/vllm_ascend/utils.py", line 240, in vllm_version_is
+        packaging.version.InvalidVersion: Invalid version: 'dev'
+
+  - code: mindspeed-mismatch
+    lines: ["KeyError: <>self_attention.q_layernorm.weight"]
+    message: MindSpeed is too old for this model's query and key norms.
+    fix: Take MindSpeed 2.3.0_core_r0.12.1 or later, as the rows of `cairn stacks` do.
+    keys: [stack.cann]
+    source: verl, docs/ascend_tutorial/faq/faq.rst
+    examples: ["KeyError: 'decoder.layers.0.self_attention.q_layernorm.weight'"]
+
+  - code: mindspeed-mismatch
+    lines: ["ModuleNotFoundError: No module named 'flash_attn.ops'; 'flash_attn' is not a package"]
+    message: vLLM found a flash_attn that is only a placeholder, as MindSpeed makes one, and tried to use it.
+    fix: Take verl and vllm-ascend from one row of `cairn stacks`; vllm-ascend 0.13 is the release that users met this with.
+    keys: [stack.cann]
+    source: verl issue 6224; vllm-ascend issues 5563 and 6555
+    examples: ["ModuleNotFoundError: No module named 'flash_attn.ops'; 'flash_attn' is not a package"]
+
+  - code: python-dependency-drift
+    lines: ["TensorDict does not support membership checks with the `in` keyword"]
+    message: tensordict is older than verl needs; on aarch64 pip may have fallen back to 0.1.
+    fix: Install the version that the trainer asks for, or take a row of `cairn stacks`.
+    source: verl, docs/faq/faq.rst
+    examples: ["NotImplementedError: TensorDict does not support membership checks with the `in` keyword."]
 
   - code: python-dependency-drift
     lines:

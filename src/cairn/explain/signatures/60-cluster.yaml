@@ -29,7 +29,7 @@ signatures:
       - "RuntimeError: Version mismatch: The cluster was started with"
     message: There is no Ray cluster of this version at the given address.
     fix: Start the head first, from the same image, and check RAY_ADDRESS and the proxy variables. `cairn run` starts Ray itself.
-    source: Ray, python/ray/_private/services.py and python/ray/_private/utils.py
+    source: Ray, python/ray/_private/utils.py
     examples: ["ConnectionError: Could not find any running Ray instance. Please specify the one to connect to"]
 
   - code: socket-path-too-long
@@ -55,11 +55,46 @@ signatures:
     source: HCCL's error code EJ0001
     examples: ["EJ0001: [PID: 4021] Failed to initialize the HCCP process. Reason: Maybe the last training process is running."]
 
+  - code: hccl-settings
+    lines: ["EI0001"]
+    message: HCCL refuses the value of an environment variable; the line names it.
+    fix: Correct it on every node before Ray starts. Time-outs are whole seconds, and port ranges look like 60000-60050.
+    keys: [env.HCCL_CONNECT_TIMEOUT, env.HCCL_EXEC_TIMEOUT, env.HCCL_SOCKET_IFNAME, env.HCCL_BUFFSIZE]
+    source: HCCL's table of error codes
+    examples: ["EI0001: [PID: 4021] Value 60 for environment variable [HCCL_CONNECT_TIMEOUT] is invalid."]
+
+  - code: ranks-disagree
+    lines: ["EI0005", "EI0008"]
+    message: The ranks disagree on a collective's arguments or on HCCL's version; the line says on which.
+    fix: Run the same image, code and HCCL variables on every node, and give every rank the same number of micro batches.
+    source: HCCL's table of error codes
+    examples: ["EI0005: [PID: 4021] The arguments for collective communication are inconsistent between ranks, parameter count"]
+
+  - code: ray-workers-cannot-start
+    lines: ["Unable to register worker with raylet"]
+    rank: symptom
+    message: Ray's workers cannot reach their node's raylet. It may have started a worker for each of more cores than the job may use.
+    fix: Set ray_kwargs.ray_init.num_cpus to the number of cores that the container or the Slurm job has.
+    keys: [ray_init.num_cpus]
+    source: verl, docs/faq/faq.rst
+    examples: ["core_worker.cc:223: Failed to register worker to Raylet: IOError: Unable to register worker with raylet."]
+
+  - code: engine-unreachable
+    rank: aftermath
+    lines: ["Max retries exceeded with url: /get_model_info"]
+    message: An SGLang server does not answer. It ended, or lost its port to another server on the node.
+    fix: Look for its own error further up. If there is none, run fewer and larger engines.
+    keys: [rollout-num-gpus-per-engine]
+    source: slime, docs/en/get_started/qa.md
+    examples: ["requests.exceptions.ConnectionError: HTTPConnectionPool(port=10000): Max retries exceeded with url: /get_model_info"]
+
   - code: hccl-link-fault
-    lines: ["EI0013", "error cqe status", "ROCE CQE error"]
-    message: The network between the devices lost packets or a link.
+    rank: symptom
+    lines: ["EI0009", "EI0010", "EI0013", "EI0018", "error cqe status", "HCCS LINK ERROR", "HCCL OP RETRY FAILED"]
+    error_codes: [507056]
+    message: A link between devices is down or loses packets, unless the peer's process ended first.
     fix: Check each device with hccn_tool -link and -net_health (`cairn doctor` does), and run Huawei's ascend-fd on the nodes' logs.
-    source: HCCL's error code EI0013
+    source: HCCL's table of error codes
     examples: ["EI0013: [PID: 4021] An error CQE occurred during operator execution."]
 
   - code: port-in-use
@@ -67,7 +102,7 @@ signatures:
     rank: exception
     message: A port that the job needs is taken.
     fix: End what is left of an earlier run, and keep Ray's ports apart from HCCL's ranges.
-    source: PyTorch, torch/csrc/distributed/c10d/socket.cpp
+    source: PyTorch
     examples: ["torch.distributed.DistNetworkError: The server socket has failed to listen on any local network address. port: 29500, code: -98, name: EADDRINUSE"]
 
   - code: wrong-interface
@@ -75,7 +110,7 @@ signatures:
     message: The ranks cannot reach each other on the chosen network interface ({name}).
     fix: On each node set GLOO_SOCKET_IFNAME and HCCL_SOCKET_IFNAME to the interface with the node's address, before Ray starts.
     keys: [env.GLOO_SOCKET_IFNAME, env.HCCL_SOCKET_IFNAME]
-    source: Gloo, gloo/transport/tcp/device.cc
+    source: Gloo
     examples: ["RuntimeError: [enforce fail at device.cc:83] ifa != nullptr. Unable to find address for: eth0"]
 
   - code: worker-crashed
@@ -97,7 +132,7 @@ signatures:
     message: A worker process was killed, and left no exception. Most often the kernel did it, for lack of host memory.
     fix: Look for "Out of memory" in `dmesg` on that node; then offload less or add RAM. If it is not there, a person or a script (pkill, ray stop) ended it.
     keys: [param_offload, optimizer_offload, optimizer-cpu-offload]
-    source: Ray, src/ray/gcs/gcs_server/gcs_actor_manager.cc
+    source: Ray
     examples: ["(raylet) A worker died or was killed while executing a task by an unexpected system error."]
 
   - code: node-lost
@@ -106,7 +141,7 @@ signatures:
     lines: ["has been marked dead because the detector has missed too many heartbeats", "The actor is dead because its node has died", "The actor died because its node has died"]
     message: Ray lost a whole node.
     fix: Read that node's own log and `dmesg`; it ran out of memory, restarted or lost its network.
-    source: Ray, src/ray/gcs/gcs_server/gcs_node_manager.cc
+    source: Ray
     examples: ["(raylet) The node with node id: 5f and address: 192.0.2.7 has been marked dead because the detector has missed too many heartbeats from it."]
 
   - code: interrupted
@@ -122,40 +157,47 @@ signatures:
     lines:
       - "EI0006"
       - "EI0002"
+      - "EI0015"
+      - "Communication operator execution waiting times out"
       - "Getting socket times out"
       - "The wait execution of the Notify register times out"
       - "function error: Hccl<>, error code is 6"
       - "function error: Hccl<>, error code is 9"
       - "Watchdog caught collective operation timeout"
       - "HCCL watchdog thread terminated"
-      - "error code is 507048"
+    error_codes: [507048]
     message: A rank waited in vain for its peers. The rank that says so is rarely the one at fault.
     fix: >-
       Look for an earlier error in the other nodes' logs (`cairn explain LOG --also LOG`). If the ranks are only slow, raise
       HCCL_CONNECT_TIMEOUT and HCCL_EXEC_TIMEOUT; if it is the first collective, check the links with `cairn doctor`.
     keys: [env.HCCL_CONNECT_TIMEOUT, env.HCCL_EXEC_TIMEOUT, nccl_timeout, distributed-timeout-minutes]
-    source: HCCL's error codes EI0002 and EI0006; torch-npu, torch_npu/csrc/distributed/ProcessGroupHCCL.cpp
+    source: HCCL's error codes EI0002 and EI0006; torch-npu
     examples: ["EI0002: [PID: 4021] 2026-03-02-10:11:12.131.415 The wait execution of the Notify register times out."]
 
   - code: peer-lost
     rank: waiting
     lines:
       - "Connection closed by peer"
+      - "EI0012"
+      - "SUSPECT REMOTE ERROR"
+      - "HCCL function error: hcclCommInitRootInfo"
       - "pair.cc:<#>] Read error"
       - "Timed out waiting <#>ms for"
       - "DistStoreError"
       - "DistNetworkError"
+    harmless_after: &finished ["Final validation metrics", "Training Progress: 100%"]
     message: A rank lost its connection to a peer, which ended or never arrived.
     fix: Look for an earlier error in the other nodes' logs (`cairn explain LOG --also LOG`).
-    source: Gloo, gloo/transport/tcp/pair.cc
+    source: Gloo
     examples: ["RuntimeError: [gloo/transport/tcp/pair.cc:547] Connection closed by peer [192.0.2.7]:4711"]
 
   - code: engine-died
     rank: aftermath
     lines: ["Engine core proc <> died unexpectedly", "EngineDeadError", "Engine core initialization failed", "WorkerProc initialization failed"]
+    harmless_after: *finished
     message: The inference engine's process ended.
     fix: Its own error is further up, or in Ray's worker logs on that node. RAY_DEDUP_LOGS=0 keeps every line.
-    source: vLLM, vllm/v1/engine/core_client.py
+    source: vLLM
     examples: ["RuntimeError: Engine core initialization failed. See root cause above. Failed core proc(s): {}"]
 
   - code: actor-died

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 # Their insides are read by `words`, whatever the grammar makes of them.
 _READ_AS_TEXT = ("command", "declaration_command", "heredoc_body", "test_command", "variable_assignment")
+_OPENERS = ("if", "case", "for", "while", "until", "{", "(", "$(", '"')
 _MISREAD = re.compile(r"\\.|\$\{|\$\(\(|` *#[^`\n]{1,200}`|[^\x00-\x7f]")
 _LONGEST_MASK = 2000
 
@@ -102,6 +103,7 @@ class Source:
             if node.is_missing:
                 raise syntax_error(f"what begins here lacks its `{node.type}`", self.where(node.parent or node))
             if node.is_error:
+                node = next((child for child in reversed(node.children) if child.type in _OPENERS), node)
                 beginning = self.of(node).partition("\n")[0][:40]
                 raise syntax_error(f"what begins with `{beginning}` is out of place or never ends", self.where(node))
             if node.has_error and node.type not in _READ_AS_TEXT:

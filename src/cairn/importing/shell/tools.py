@@ -124,6 +124,19 @@ def _head(words: Sequence[str], text: str) -> str | None:
     return found and _lines(text.splitlines()[: int(found[1])])
 
 
+def _awk(words: Sequence[str], text: str) -> str | None:
+    if not (found := re.fullmatch(r"(?:-F ?([^\w\s]) )?\{ *print +(?:NF|\$(NF|[1-9]))[; ]*\}", " ".join(words))):
+        return None
+    rows = [line.split(found[1]) if line else [] for line in text.splitlines()]
+    if not found[2]:
+        return _lines([str(len(row)) for row in rows])
+    return _lines(["".join(row[-1:] if found[2] == "NF" else row[int(found[2]) - 1 :][:1]) for row in rows])
+
+
+def _bc(words: Sequence[str], text: str) -> str | None:
+    return None if words else _expr(re.findall(r"[\d.]+|\S", text), "")
+
+
 def _grep(words: Sequence[str], text: str) -> str | None:
     if not text:
         return "0\n" * ("-c" in words) if sum(not word.startswith("-") for word in words) == 1 else None
@@ -137,6 +150,7 @@ def _grep(words: Sequence[str], text: str) -> str | None:
 _Tool = Callable[[Sequence[str], str], str | None]
 _SOURCES: dict[str, _Tool] = {"basename": _basename, "dirname": _dirname, "date": _date, "seq": _seq, "expr": _expr}
 _FILTERS: dict[str, _Tool] = {"tr": _tr, "cut": _cut, "sed": _sed, "wc": _wc, "head": _head, "grep": _grep}
+_FILTERS |= {"awk": _awk, "bc": _bc}
 
 
 def tool_output(name: str, words: Sequence[str], stdin: str | None) -> str | None:
