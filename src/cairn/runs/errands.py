@@ -100,7 +100,7 @@ def merge_checkpoint(run: Run, root: Path, step: int | None, target: Path | None
         output = errand.site.mount(unfinished, "/cairn/merged", writable=True)
         argv = trainer.merge_argv(recipe, stack_for(recipe), source.target, output.target)
         plan = replace(errand.plan, argv=argv, mounts=(*errand.plan.mounts, source, output), secrets=())
-        job = job_of(errand.scratch, open_attempt(errand.scratch, plan, 1, 0), errand.provision)
+        job = job_of(errand.scratch, open_attempt(errand.scratch, plan), errand.provision)
         with working(f"Merging the checkpoint of step {checkpoint.step}"), contextlib.closing(job):
             job.start(plan, {})
             job.follow()

@@ -22,7 +22,7 @@ from cairn.signals import Terminated, handling
 from cairn.stack import Stack
 from cairn.terminal import say
 from cairn.trainers import trainer_for
-from cairn.trainers.base import Checkpoint, Shrunk
+from cairn.trainers.base import Checkpoint
 from cairn.trainers.stacks import stack_for
 
 # Called when the trainer is about to start; the audience follows it from then on.
@@ -45,18 +45,11 @@ class Launched:
         return int(self.run.record.status == "failed")
 
 
-def _device_count(run: Run, stack: Stack, root: Path) -> int:
-    running = as_it_runs(run.recipe(), stack, root, run.record.options, local=run.record.runtime == "local")
-    recipe = running.recipe if isinstance(running, Shrunk) else running
-    return recipe.nodes * recipe.devices
-
-
 def _attempt(run: Run, stack: Stack, root: Path, checkpoint: Checkpoint | None, detach: bool, stage: Stage) -> Launched:
     with handling(lambda _: None, signal.SIGHUP):
         plan, provision = prepare(run, stack, root, checkpoint)
-        devices = _device_count(run, stack, root)
     with deferred_signals() as signals, stage(run) as audience:
-        attempt = open_attempt(run, plan, devices, checkpoint.step if checkpoint else 0)
+        attempt = open_attempt(run, plan, checkpoint.step if checkpoint else 0)
         job = job_of(run, attempt, provision)
         try:
             job.start(plan, secret_values(plan))
@@ -106,7 +99,7 @@ def _refuse_changed_topology(run: Run, checkpoint: Checkpoint | None, devices: i
     before = run.record.attempts[-1].devices if run.record.attempts else devices
     if checkpoint and checkpoint.devices and devices != before:
         message = (
-            f"The checkpoint of step {checkpoint.step} is cut into one shard for each of {checkpoint.devices} ranks, "
+            f"The checkpoint of step {checkpoint.step} is cut into one shard for each rank, "
             f"so it needs the {before} devices that wrote it, not {devices}."
         )
         fix = f"Keep the topology, or `cairn merge {run.id}` and start a new run from the merged weights."
@@ -142,7 +135,7 @@ def resume(
         _refuse_finished(run, checkpoint, recipe, options)
         run.record.options = options
         run.record.set_recipe(recipe, stack)
-        _refuse_changed_topology(run, checkpoint, _device_count(run, stack, root))
+        _refuse_changed_topology(run, checkpoint, recipe.nodes * recipe.devices)
         run.record.findings = preflight(recipe, stack, root, options)
         _clear_earlier(run)
         say(f"Resuming from step {checkpoint.step}." if checkpoint else "No checkpoint is complete: starting over.")

@@ -61,7 +61,7 @@ class Attempt:
     engines: list[str | None]
     log_offsets: list[int]
     secrets: list[str]
-    devices: int  # over all nodes
+    devices: int  # over all nodes, at full size
     argv: list[str]
     from_step: int = 0
     started: str = field(default_factory=now)

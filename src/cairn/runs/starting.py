@@ -152,9 +152,9 @@ def secret_values(plan: Plan) -> dict[str, str]:
     return {name: secrets.token_hex(32) if name == RAY_TOKEN else os.environ[name] for name in plan.secrets}
 
 
-def open_attempt(run: Run, plan: Plan, devices: int, from_step: int) -> Attempt:
+def open_attempt(run: Run, plan: Plan, from_step: int = 0) -> Attempt:
     """Record an attempt. This comes before its start, so that whatever starts can be found again."""
-    logs = [run.log(rank) for rank in range(len(plan.nodes))]
+    recipe, logs = run.recipe(), [run.log(rank) for rank in range(len(plan.nodes))]
     attempt = Attempt(
         number=len(run.record.attempts) + 1,
         token=secrets.token_hex(6),
@@ -162,7 +162,7 @@ def open_attempt(run: Run, plan: Plan, devices: int, from_step: int) -> Attempt:
         engines=[node.engine for node in plan.nodes],
         log_offsets=[log.stat().st_size if log.exists() else 0 for log in logs],
         secrets=list(plan.secrets),
-        devices=devices,
+        devices=recipe.nodes * recipe.devices,
         argv=list(plan.argv),
         from_step=from_step,
     )
