@@ -52,3 +52,8 @@ settings:
   attention-backend: flash
   accumulate-allreduce-grads-in-fp32: true
   attention-softmax-in-fp32: true
+expect:
+  rollout-agrees:
+    metric: train/train_rollout_logprob_abs_diff
+    at_most: 0.05
+    source: https://github.com/vllm-project/vime/issues/274
