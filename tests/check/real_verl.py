@@ -1,12 +1,19 @@
 """Runs in the mock environment: takes each list of overrides through verl's own code. It never starts Ray."""
 
+import copy
+import functools
+import gc
 import importlib.util
 import json
+import os
 import sys
+import tempfile
 import warnings
 from pathlib import Path
 
 PACKAGE = Path(importlib.util.find_spec("verl").origin).parent
+MODEL = tempfile.TemporaryDirectory()
+Path(MODEL.name, "config.json").write_text('{"model_type": "qwen3", "architectures": ["Qwen3ForCausalLM"]}')
 
 
 def compose(words):
@@ -21,9 +28,13 @@ def compose(words):
 
 def validate(config):
     """What verl does before any model is loaded."""
+    from omegaconf import open_dict
     from verl.trainer.ppo.utils import need_critic, need_reference_policy
     from verl.utils.config import omega_conf_to_dataclass, validate_config
 
+    if need_critic(config):  # the one part of validation that opens a model
+        with open_dict(config):
+            config.critic.model.update({"path": MODEL.name, "load_tokenizer": False})
     validate_config(config, need_reference_policy(config), need_critic(config))
     omega_conf_to_dataclass(config.actor_rollout_ref.rollout)
     omega_conf_to_dataclass(config.distillation)
@@ -86,12 +97,23 @@ def texts(words):
     ]
 
 
+def parse_each_file_once():
+    """Hydra reads verl's YAML files again for every composition, which is a third of its time."""
+    from omegaconf import OmegaConf
+
+    load = functools.cache(OmegaConf.load)
+    OmegaConf.load = lambda file: copy.deepcopy(load(getattr(file, "name", file)))
+
+
 def main():
     if sys.argv[1] == "package":
         return str(PACKAGE)
+    os.environ["HF_HUB_OFFLINE"] = "1"
+    gc.set_threshold(100_000)  # with torch loaded, collections would take much of the time
+    warnings.simplefilter("ignore")
     import hydra
 
-    warnings.simplefilter("ignore")
+    parse_each_file_once()
     with hydra.initialize_config_dir(str(PACKAGE / "trainer/config"), version_base=None):
         return [{"verdict": verdict, "texts": texts}[sys.argv[1]](words) for words in json.load(sys.stdin)]
 

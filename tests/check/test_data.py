@@ -122,6 +122,7 @@ def test_without_a_tokenizer_words_give_a_lower_bound(with_rows):
     [
         ("t.jsonl", (json.dumps(row()) + "\n") * 9),
         ("t.jsonl", "\ufeff" + (json.dumps(row()) + "\r\n\r\n") * 9),
+        ("t.jsonl", (json.dumps(row()) + "\r") * 9),
         ("t.json", json.dumps([row()] * 9, indent=1)),
     ],
 )
@@ -133,6 +134,15 @@ def test_json_rows(with_rows, name, text):
 def test_a_broken_line_is_named(with_rows):
     text = json.dumps(row()) + "\n{oops\n"
     assert with_rows(text.encode(), name="t.jsonl").finding("data-unreadable").where.endswith("t.jsonl:2")
+
+
+def test_json_that_is_not_utf8_or_too_large(with_rows, monkeypatch):
+    assert (
+        "not UTF-8" in with_rows(json.dumps(row()).encode("utf-16"), name="t.jsonl").finding("data-unreadable").message
+    )
+    monkeypatch.setattr(reading, "_MAX_JSON_CHARACTERS", 1000)
+    report = with_rows(json.dumps([row()] * 99).encode(), name="t.json").report
+    assert report.findings == () and "one JSON value of over" in report.skipped[0]
 
 
 def test_formats_that_verl_cannot_read(with_rows, case, write_recipe):

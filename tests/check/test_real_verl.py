@@ -78,6 +78,7 @@ LATER = {
     "engine-memory": "",
     "device-memory": "",
     "ulysses": "heads|critic",  # when the model is patched
+    "bad-choice": "actor.strategy",  # when a worker looks its engine up
     "fsdp-size": "",  # in the device mesh
     "expert-grid": "",  # in Megatron
     "megatron-heads": "",

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-import codecs
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from cairn.findings import InputError, error
 from cairn.places import display_path
 
 SAMPLE_ROWS = 20_000
 SAMPLE_BYTES = 16 << 20
-_MAX_JSON_BYTES = 64 << 20
+_MAX_JSON_CHARACTERS = 64 << 20
+_JSON_FORM = "Write one JSON object to a line, in UTF-8."
 
 
 class NotRead(Exception):
@@ -29,9 +29,8 @@ class Rows:
     labels: set[Any]  # every value of the label column
 
 
-def _unreadable(path: Path, cause: str, line: int | None = None) -> InputError:
+def _unreadable(path: Path, cause: str, line: int | None = None, fix: str = "Download it again.") -> InputError:
     where = display_path(path) + (f":{line}" if line else "")
-    fix = "Download or convert the file again."
     return InputError(error("data-unreadable", f"This data file cannot be read: {cause}.", where, fix))
 
 
@@ -65,32 +64,39 @@ def _parquet(path: Path, wanted: Collection[str], label: str) -> Rows:
         raise _unreadable(path, cause) from None
 
 
-def _json_row(path: Path, text: bytes, line: int) -> Any:
+def _parse(path: Path, text: str, line: int) -> Any:
     try:
-        return json.loads(text.decode())
+        return json.loads(text)
     except (ValueError, RecursionError) as fault:
-        cause = "it is not UTF-8" if isinstance(fault, UnicodeError) else "this line is not JSON"
-        raise _unreadable(path, cause, line - 1 + getattr(fault, "lineno", 1)) from None
+        cause = f"it is not JSON ({getattr(fault, 'msg', 'it nests too deeply')})"
+        raise _unreadable(path, cause, line - 1 + getattr(fault, "lineno", 1), _JSON_FORM) from None
+
+
+def _pieces(file: TextIO) -> Iterator[str]:
+    """The lines of JSONL, or the whole of a JSON list."""
+    is_list = file.read(256).lstrip().startswith("[")
+    file.seek(0)
+    while piece := (file.read if is_list else file.readline)(_MAX_JSON_CHARACTERS):
+        if len(piece) == _MAX_JSON_CHARACTERS:
+            raise NotRead(f"it holds one JSON value of over {_MAX_JSON_CHARACTERS >> 20} MiB")
+        yield piece
 
 
 def _json(path: Path, label: str) -> Rows:
     sample: list[Any] = []
     count = size = 0
-    with path.open("rb") as file:
-        head = file.read(64)
-        file.seek(len(codecs.BOM_UTF8) * head.startswith(codecs.BOM_UTF8))
-        if head.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"["):
-            if path.stat().st_size > _MAX_JSON_BYTES:
-                raise NotRead(f"it is one JSON list of over {_MAX_JSON_BYTES >> 20} MiB")
-            sample = _json_row(path, file.read(), 1)
-            count = len(sample)
-        for number, line in enumerate(file, 1):
-            count += not line.isspace()
-            if len(sample) < SAMPLE_ROWS and size < SAMPLE_BYTES and not line.isspace():
-                sample.append(_json_row(path, line.rstrip(), number))
-                size += len(line)
+    with path.open(encoding="utf-8-sig") as file:
+        for number, piece in enumerate(_pieces(file), 1):
+            if piece.isspace():
+                continue
+            if len(sample) >= SAMPLE_ROWS or size > SAMPLE_BYTES:
+                count += 1
+                continue
+            value = _parse(path, piece.rstrip(), number)
+            sample += value if number == 1 and isinstance(value, list) else [value]
+            count, size = len(sample), size + len(piece)
     if not all(isinstance(row, dict) for row in sample):
-        raise _unreadable(path, "a row is not a JSON object")
+        raise _unreadable(path, "a row is not a JSON object", fix=_JSON_FORM)
     columns = tuple(dict.fromkeys(name for row in sample for name in row))
     return Rows(count, columns, sample[:SAMPLE_ROWS], {_label(row.get(label)) for row in sample})
 
@@ -101,5 +107,7 @@ def read_rows(path: Path, wanted: Collection[str], label: str) -> Rows:
         return _parquet(path, [*wanted, label], label) if path.suffix == ".parquet" else _json(path, label)
     except ImportError:
         raise NotRead("reading parquet needs `pip install 'ascend-cairn[data]'`") from None
+    except UnicodeError:
+        raise _unreadable(path, "it is not UTF-8", fix=_JSON_FORM) from None
     except OSError as fault:
-        raise _unreadable(path, str(fault.strerror)) from None
+        raise _unreadable(path, str(fault.strerror), fix="Check its permissions.") from None

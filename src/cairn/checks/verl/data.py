@@ -42,7 +42,7 @@ def _is_chat(prompt: Any) -> bool:
     return bool(
         prompt
         and isinstance(prompt, list)
-        and all(isinstance(m, dict) and "role" in m and "content" in m for m in prompt)
+        and all(isinstance(m, dict) and m.get("role") and m.get("content") is not None for m in prompt)
     )
 
 
