@@ -137,6 +137,15 @@ def test_other_faults_are_errors(verl, write):
     assert found(import_script(write(SLIME.replace("train.py", "train_async.py"))), "entry-point")
 
 
+def test_sourced_neighbours(verl, write):
+    write("SEED=3", "set_env.sh")
+    write("FREQ=5", "conf/more.sh")
+    before = "source /usr/local/Ascend/nnal/atb/set_env.sh\n. ./set_env.sh\n. /home/lin/job/conf/more.sh"
+    imported = verl("data.seed=$SEED trainer.save_freq=$FREQ", before)
+    assert (imported.recipe.settings["data.seed"], imported.recipe.settings["trainer.save_freq"]) == (3, 5)
+    assert ("warning", "run.sh:3") in found(imported, "personal-path")
+
+
 def test_guard_that_exits_names_the_variable(verl):
     with pytest.raises(CairnError) as raised:
         verl("", 'if [ -z "$BASE" ]; then\n echo "set BASE" >&2\n exit 1\nfi')

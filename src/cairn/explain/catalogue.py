@@ -36,11 +36,16 @@ class Pattern:
 
     text: str
 
+    @functools.cached_property
+    def pieces(self) -> list[bytes]:
+        """The literal pieces in lower case, longest first."""
+        pieces = _GAP.split(self.text.removeprefix("^").removesuffix("$"))[::3]
+        return sorted((piece.strip().lower().encode() for piece in pieces), key=len, reverse=True)
+
     @property
     def needle(self) -> bytes:
-        """The longest literal piece, which the fast first pass looks for."""
-        pieces = _GAP.split(self.text.removeprefix("^").removesuffix("$"))[::3]
-        return max((piece.strip() for piece in pieces), key=len).lower().encode()
+        """What the fast first pass looks for."""
+        return self.pieces[0]
 
     @functools.cached_property
     def _regex(self) -> re.Pattern[str]:

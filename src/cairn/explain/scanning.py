@@ -21,6 +21,7 @@ MAX_SURVIVED_TRACEBACKS = 50
 MAX_LAST_TRACEBACKS = 300
 # Docker and Ray carry stdout and stderr apart, so this many steps may be logged after the traceback that ended a job.
 LATE_STEPS = 2
+_REACH = 700  # from a needle to the other pieces of its pattern
 _TAIL_BYTES = 1 << 14
 _STEP_LINES = {b"step:": re.compile(rb"step:\d+ - [\w/-]+:"), b": {'train/": re.compile(rb": \{'train/")}
 
@@ -69,7 +70,7 @@ def _searcher() -> _Searcher:
 
 
 def _last_steps(block: bytes, begin: int, end: int) -> list[int]:
-    starts = set()
+    starts: set[int] = set()
     for needle, regex in _STEP_LINES.items():
         at, wanted = end, len(starts) + LATE_STEPS + 1
         while len(starts) < wanted and (at := block.rfind(needle, begin, at)) >= 0:
@@ -133,6 +134,9 @@ class _Scanner:
         self.searched += end - begin
 
     def match(self, pattern: Pattern, block: bytes, at: int, base: int) -> None:
+        around = block[max(0, at - _REACH) : at + _REACH].lower()
+        if not all(piece in around for piece in pattern.pieces[1:]):
+            return
         start = line_start(block, at)
         line = line_at(block, start)
         found = pattern.search(line.text)

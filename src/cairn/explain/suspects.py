@@ -68,11 +68,11 @@ def _by_exception(trace: Traceback, exception: Line) -> tuple[Signature, Mapping
     return UNKNOWN, {}
 
 
-def _has_line_signature(lines: list[Line]) -> bool:
-    """Whether a signature covers these lines, and so speaks for the traceback that they end."""
+def _has_line_signature(line: Line) -> bool:
+    """Whether a signature covers this line, and so speaks for the traceback that it ends."""
+    lower = line.text.lower().encode()
     patterns = (p for s in signatures() if not s.companions and s.rank != Rank.NOISE for p in s.lines)
-    texts = [(line.text.lower().encode(), line.text) for line in lines]
-    return any(pattern.needle in lower and pattern.search(text) for pattern in patterns for lower, text in texts)
+    return any(pattern.needle in lower and pattern.search(line.text) for pattern in patterns)
 
 
 def _from_traceback(scan: Scan, trace: Traceback) -> Iterator[Suspect]:
@@ -84,7 +84,7 @@ def _from_traceback(scan: Scan, trace: Traceback) -> Iterator[Suspect]:
         # CANN puts its error code on the lines below the exception.
         continues = exception.text.startswith(("RuntimeError", "torch.", "ray.", "pydantic"))
         own = [line for line in trace.message if continues and not EXCEPTION.match(line.text)]
-        if _has_line_signature([exception, *own]):
+        if any(map(_has_line_signature, [exception, *own])):
             return
     if survived and not trace.ends_the_job and signature.rank != Rank.CAUSE:
         if exception.text.startswith(_PROBES) or signature.rank == Rank.NOISE:

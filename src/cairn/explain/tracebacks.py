@@ -15,6 +15,7 @@ _FRAME = re.compile(r'\s+File "(?P<file>[^"]+)", line (?P<line>\d+)(?:, in (?P<f
 _LIBRARY = re.compile(r"(?:site|dist)-packages/|/lib/python3|^<|^python/ray/|/(?:verl|vllm|slime|vime)/")
 _MAX_STRAY_LINES = 12
 _MESSAGE_LINES = 6
+_MESSAGE_REACH = 30  # lines, those of other processes included
 
 
 @dataclass
@@ -63,6 +64,8 @@ def read_traceback(block: bytes, start: int, offset: int, number: int) -> Traceb
     trace = Traceback(offset, number, line_at(block, start), before if start else "")
     stray = 0
     for count, (at, line) in enumerate(_following(block, start), 1):
+        if trace.exception and number + count > trace.exception_number + _MESSAGE_REACH:
+            break
         if line.speaker != trace.opening.speaker or not line.text.strip():
             continue
         if line.text.startswith("Traceback (most"):

@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 
 from cairn.findings import CairnError, Finding, error, warning
 from cairn.importing.shell import Call, Trace, Word, plain
+from cairn.places import display_path
 
 VERL_ENTRY, SLIME_ENTRY = "verl.trainer.main_ppo", "train"
 DAPO_ENTRY = re.compile(r"(recipe\.)?dapo\.(src\.)?main_dapo")
@@ -143,6 +144,9 @@ def _cut_off(trace: Trace, launch: Launch) -> Iterator[Finding]:
 
 
 def _unread_files(trace: Trace) -> Iterator[Finding]:
+    for file, path in trace.found_elsewhere.items():
+        message = f"{trace.shown(file.text)} is not on this machine, so {display_path(path)} was read in its place."
+        yield warning("personal-path", message, file.where, "Nothing, if that is the same file.")
     for file in dict.fromkeys(trace.unread_files):
         shown = trace.shown(file.text)
         if re.search(r"(^|/)models/[^/]+\.sh$", shown):  # slime's description of a model

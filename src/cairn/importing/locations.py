@@ -15,7 +15,7 @@ from cairn.recipe.layers import Entry
 
 CONTAINER_ROOT = "/cairn/data/"
 _HUB_ID = re.compile(r"(?!(?:models?|weights?|ckpts?|checkpoints?)/)\w[\w.-]*/\w[\w.-]*")
-_HUB_CACHE = re.compile(r"models--([^/]+?)--([^/]+)")
+_HUB_CACHE = re.compile(r"models--([\w.-]+?)--([\w.-]+)(?:/|$)")
 _NAMELESS = re.compile(
     r"actor|critic|hf|huggingface|merged(_\w+)?|final|model|(global_step|checkpoint|iter|step)[_-]\d+"
 )
@@ -64,7 +64,7 @@ def data_name(path: str, split: str) -> str | None:
         is_named = name.removesuffix("-jsonl") in (PurePosixPath(file).stem.lower(), "".join(folders[-1:]).lower())
         if is_named and file == dataset.file(split).name:
             return name
-    if path.startswith(CONTAINER_ROOT):
+    if path.startswith(CONTAINER_ROOT) and not MARKS.search(path):
         return path.removeprefix(CONTAINER_ROOT)
     home = max((at for at, folder in enumerate(folders) if _DATA_HOMES.fullmatch(folder)), default=-1)
     if inside := folders[home + 1 :]:
@@ -139,6 +139,8 @@ def find_file(draft: Draft, call: Call, path: str) -> Path | None:
 
 
 def place_reward(draft: Draft, call: Call, path: str, function: str, where: str) -> None:
+    if not draft.usable("The reward function", f"{PurePosixPath(path).name}{function}", where):
+        return
     found = find_file(draft, call, path)
     draft.head["reward.file"] = Entry(found or Path(PurePosixPath(plain(path)).name), where)
     draft.head["reward.function"] = Entry(function, where)

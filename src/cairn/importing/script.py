@@ -42,7 +42,9 @@ def is_script(path: Path) -> bool:
     if path.suffix in (".sh", ".bash", ".slurm", ".sbatch"):
         return True
     try:
-        with path.open("rb") if path.is_file() else open(os.devnull, "rb") as file:  # noqa: PTH123
+        if not path.is_file():  # reading a pipe would use it up
+            return False
+        with path.open("rb") as file:
             head = file.read(200)
     except (OSError, ValueError):
         return False

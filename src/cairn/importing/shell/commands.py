@@ -143,11 +143,16 @@ def _eval(shell: Interpreter, name: str, words: Sequence[Word]) -> Answer:
 
 def _source(shell: Interpreter, name: str, words: Sequence[Word]) -> Answer:
     file = words[0] if words else Word("", shell.where)
-    if _SETS_UP_THE_MACHINE.search(file.text):
+    named = Path(os.path.normpath(shell.state.folder / plain(file.text)))
+    path = find_neighbour(shell.trace, file.text, shell.state.folder, shell.home)
+    is_own = path == named and path.parent == shell.home and path.suffix == ".sh"
+    if _SETS_UP_THE_MACHINE.search(file.text) and not is_own:
         return _note(shell, [Word("source", file.where), file])
-    if not (path := find_neighbour(shell.trace, file.text, shell.state.folder, shell.home)):
+    if not path:
         shell.trace.unread_files.append(file)
         return None
+    if path != named and file.text.startswith("/"):
+        shell.trace.found_elsewhere[file] = path
     return shell.run_file(path, words[1:] or None)
 
 

@@ -73,6 +73,7 @@ class Trace:
     undefined: dict[str, Gap] = field(default_factory=dict)  # the first reading of each, but for tests of emptiness
     read: set[str] = field(default_factory=set)  # names of the variables that the script looked at
     unread_files: list[Word] = field(default_factory=list)  # sourced, but not found
+    found_elsewhere: dict[Word, Path] = field(default_factory=dict)  # sourced by another machine's path
     texts: dict[str, str] = field(default_factory=dict)  # of the script and what it sourced, by name
     written: dict[Path, str] = field(default_factory=dict)  # files that the script would write
     ended: Word | None = None  # where it would exit early, with the last thing it printed
