@@ -145,6 +145,11 @@ def test_json_that_is_not_utf8_or_too_large(with_rows, monkeypatch):
     assert report.findings == () and "one JSON value of over" in report.skipped[0]
 
 
+def test_own_data_that_is_absent_is_a_warning(case, write_recipe, tmp_path):
+    (finding,) = case(str(write_recipe("data: {train: mine/train.parquet}")), tmp_path).report.findings
+    assert (finding.code, finding.severity) == ("missing-data", "warning") and "Skipped: its columns" in finding.message
+
+
 def test_formats_that_verl_cannot_read(with_rows, case, write_recipe):
     assert with_rows(b"a,b\n", name="t.csv").finding("data-format")
     assert case(str(write_recipe("data: {train: dapo-math-17k-jsonl}"))).finding("data-format").where.endswith(":3")

@@ -58,6 +58,7 @@ def test_every_code_has_an_entry_and_every_entry_a_code():
     )
     printed |= codes_in("trainers/verl/release.py", "cli/commands/check.py")
     printed |= {defect.code for stack in all_stacks() for defect in stack.defects}
-    assert documented == printed
-    slime_page = (DOCS / "slime.md").read_text()
-    assert [code for code in codes_in("checks/slime/*.py") - documented if f"`{code}`" not in slime_page] == []
+    assert documented - codes_in("importing/**/*.py") <= printed <= documented
+    for page, modules in {"slime.md": "checks/slime/*.py", "import.md": "importing/**/*.py"}.items():
+        text = (DOCS / page).read_text()
+        assert [code for code in codes_in(modules) - documented if f"`{code}`" not in text] == []

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import os
 import sys
 import warnings
 
@@ -26,6 +27,14 @@ def check_head(inspection: Inspection) -> None:
         inspection.warning("node-size", message, recipe.where("hardware.devices"), "Raise hardware.nodes instead.")
     wanted = "verl" if recipe.trainer == "verl" else "slime"
     for split, names in recipe.data.items():
+        for name in names:
+            if "/" in name and not (inspection.root and os.path.exists(inspection.root / name)):  # noqa: PTH110 - never raises
+                message = (
+                    f"{name} is not in the catalogue and not under the data root. Skipped: its columns, scorers and "
+                    "prompt lengths, and its rows against the batch."
+                )
+                fix = "Put the file there, or name the root with --data-path."
+                inspection.warning("missing-data", message, recipe.where(f"data.{split}"), fix)
         for dataset in filter(None, map(catalogue.datasets().get, names)):
             if dataset.format != wanted:
                 fitting = ", ".join(name for name, other in catalogue.datasets().items() if other.format == wanted)

@@ -78,7 +78,10 @@ class Inspection:
             self.findings += fault.findings
             return None
         if config is None:
-            message = f"{name} is not in the catalogue and has no config.json here, so its shape is not checked."
+            message = (
+                f"{name} is not in the catalogue and has no config.json here. Skipped: heads, layers and experts "
+                "against the parallel sizes, the position limit, the weight bucket, and memory."
+            )
             fix = f"Check the name, or put its config.json in weights/{name}/ under the data root."
             self.warning("unknown-model", message, self.blame(self.model(role)), fix)
             return None

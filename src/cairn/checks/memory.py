@@ -210,7 +210,12 @@ def engine_phase(
         )
     terms = (
         Term("weights", weights, f"raise {engine.tp.name}", (engine.tp,)),
-        Term("KV cache", max(budget - weights, 0), f"lower {engine.utilization.name}", (engine.utilization,)),
+        Term(
+            "KV cache" if device else "cache of one sequence",
+            max(budget - weights, 0),
+            f"lower {engine.utilization.name}",
+            (engine.utilization,),
+        ),
     )
     return Phase(name, (*terms, *beside))
 

@@ -90,7 +90,7 @@ def updates_reach_every_rank(job: Job) -> None:
     for role in _trained(job):
         mini, ranks, micro = job.size(role + "ppo_mini_batch_size"), job.data_parallel(role), _micro_batch(job, role)
         samples = mini.value * n.value
-        update = f"An update has {mini} x {n.value} responses = {samples} samples"
+        update = f"An update has {mini} x {_count(n.value, 'response')} = {samples} samples"
         if samples % ranks.value:
             message = f"{update}, which do not divide over {ranks.name}."
             unit = ranks.value * (micro.value if micro else 1)
@@ -106,7 +106,9 @@ def updates_reach_every_rank(job: Job) -> None:
 def _check_step(job: Job, unit: Knob, among: str, severity: Severity = "error", key: str = "") -> None:
     prompts, n = job.size(key or job.prompts_key), job.size(ROLLOUT + "n")
     if (samples := prompts.value * n.value) % unit.value:
-        message = f"A step has {prompts} x {n.value} responses = {samples} samples, which do not divide {among}."
+        message = (
+            f"A step has {prompts} x {_count(n.value, 'response')} = {samples} samples, which do not divide {among}."
+        )
         fix = _prompts_fix(job)
         if unit.name.endswith("num_workers"):
             fix = either(fix, set_to(unit.name, nearest(unit.value, bool, divisors(samples))))
@@ -163,7 +165,8 @@ def passes_fit(job: Job, section: str) -> None:
         _check_token_budget(job, prefix + "max_token_len_per_gpu", role)
     # verl's validation goes by the actor's switch.
     if not switch.value or (not trains and not job.on(ACTOR + "use_dynamic_bsz")):
-        _check_micro_batch_given(job, prefix + "micro_batch_size", switch)
+        leader = switch if job.on(ACTOR + "use_dynamic_bsz") else job.knob(ACTOR + "use_dynamic_bsz")
+        _check_micro_batch_given(job, prefix + "micro_batch_size", leader)
     if not (switch.value or trains or job.legacy_workers or job.pads_batches):
         micro, ranks, prompts = (
             job.size(prefix + "micro_batch_size_per_gpu"),

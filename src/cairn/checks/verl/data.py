@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
@@ -123,7 +124,7 @@ def _check_file(job: Job, name: str, split: str) -> tuple[int | None, bool]:
         )
         return None, False
     try:
-        if not root or not (root / file.value).is_file():
+        if not root or not os.path.isfile(root / file.value):  # noqa: PTH113 - never raises
             raise NotRead("it is not under the data root")
         rows = read_rows(root / file.value, [job["data.prompt_key"], "reward_model"], job["data.reward_fn_key"])
     except InputError as fault:
