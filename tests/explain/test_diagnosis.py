@@ -86,6 +86,10 @@ def test_tracebacks_behind_prefixes(explain, prefix):
     assert "ends in KeyError: 'x' (at /work/own.py:12)" in explain(traceback("KeyError: 'x'", prefix))[0].message
 
 
+def test_carriage_returns_alone_end_lines(explain):
+    assert "(at /work/own.py:12)" in explain(traceback("KeyError: 'x'").replace("\n", "\r"))[0].message
+
+
 def test_caught_exception_is_not_the_cause(explain):
     between = "\nDuring handling of the above exception, another exception occurred:\n\n"
     assert (
@@ -128,6 +132,7 @@ def test_earlier_attempt_is_skipped_but_its_lines_count(explain):
     [
         lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
         lambda text: text.encode("utf-16"),
+        lambda text: text.replace("  ", "\u00a0\u00a0").encode(),
         lambda text: gzip.compress(text.encode()),
         lambda text: text.replace("work()", "work('中文')").encode("gbk"),
         lambda text: text.replace("Traceback", "Progress:  50%|##| 1/2\rTraceback").encode(),

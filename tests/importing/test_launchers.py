@@ -89,9 +89,17 @@ def test_exported_script_comes_back(name):
     imported = import_script(Path("exported.sh"))
     assert meaning(imported.recipe) == meaning(recipe)
     assert imported.recipe.env == recipe.env
-    assert [finding.code for finding in imported.findings] in ([], ["left-out"])
+    assert imported.findings == ()
     difference = import_script(Path("exported.sh"), base=name).text
     assert difference.splitlines()[1:] == ["version: 1", f"extends: {name}"]
+
+
+def test_awkward_text_comes_back():
+    text = "it's ${x}, 1 \\ 中"
+    recipe = load_recipe("dapo_qwen3_8b", Overrides(set=(f"trainer.experiment_name={text}",), env=(f"NOTE={text}",)))
+    Path("exported.sh").write_text(shell_script(portable_plan(recipe, stack_for(recipe), Path("data"))))
+    back = import_script(Path("exported.sh")).recipe
+    assert (back.settings["trainer.experiment_name"], back.env) == (text, {"NOTE": text})
 
 
 @pytest.mark.parametrize(("name", "base"), [("ray_job.sh", "dapo_qwen3_14b"), ("flags.sh", "slime_grpo_qwen3_4b")])

@@ -6,13 +6,14 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from cairn.explain.lines import Line, line_at, line_start
+from cairn.explain.lines import MAX_LINE, Line, line_at, line_start
 
 NEEDLES = (b"traceback (most recent call last)", b"() (pid=")
 MAX_BYTES = 1 << 17
 EXCEPTION = re.compile(r"(?:[A-Za-z_]\w*\.)*_?(?:[A-Z]+[a-z]\w*|\w*error|timeout)(?:\(\w+\))?(?::\s|:?$)")
 _FRAME = re.compile(r'\s+File "(?P<file>[^"]+)", line (?P<line>\d+)(?:, in (?P<function>\S+))?')
 _LIBRARY = re.compile(r"(?:site|dist)-packages/|/lib/python3|^<|^python/ray/|/(?:verl|vllm|slime|vime)/")
+_LINE_END = re.compile(rb"\r*\n|\r+")
 _MAX_STRAY_LINES = 12
 _MESSAGE_LINES = 6
 _MESSAGE_REACH = 30  # lines, those of other processes included
@@ -52,18 +53,20 @@ class Traceback:
         return f"{match['file']}:{match['line']}", [self.frames[index], *source]
 
 
-def _following(block: bytes, start: int) -> Iterator[tuple[int, Line]]:
-    at = start
-    while 0 < (at := block.find(b"\n", at, start + MAX_BYTES) + 1) < len(block):
-        yield at, line_at(block, at)
+def _following(block: bytes, start: int) -> Iterator[tuple[int, int, Line]]:
+    """The lines after `start`, each with its index and the number of line feeds passed."""
+    count = 0
+    for end in _LINE_END.finditer(block, start, start + MAX_BYTES):
+        count += end[0].endswith(b"\n")
+        yield count, end.end(), line_at(block, end.end())
 
 
 def read_traceback(block: bytes, start: int, offset: int, number: int) -> Traceback:
     """The traceback whose first line begins at `start`. One that is cut off has no exception."""
-    before = line_at(block, line_start(block, len(block[:start][-4:].rstrip(b"\r\n")) + max(0, start - 4))).text
-    trace = Traceback(offset, number, line_at(block, start), before if start else "")
+    above = block[max(0, start - MAX_LINE) : start].rstrip(b"\r\n")
+    trace = Traceback(offset, number, line_at(block, start), line_at(above, line_start(above, len(above))).text)
     stray = 0
-    for count, (at, line) in enumerate(_following(block, start), 1):
+    for count, at, line in _following(block, start):
         if trace.exception and number + count > trace.exception_number + _MESSAGE_REACH:
             break
         if line.speaker != trace.opening.speaker or not line.text.strip():

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
 from cairn.findings import CairnError, Finding, error, warning
+from cairn.importing.locations import CONTAINER_ROOT
 from cairn.importing.shell import Call, Trace, Word, plain
 from cairn.places import display_path
 
@@ -27,6 +28,11 @@ class Launch:
     entry: Word  # as a module's name
     arguments: tuple[Word, ...]
     trainer: str
+
+    @property
+    def exported(self) -> bool:
+        """Whether `cairn export` wrote the script."""
+        return any(CONTAINER_ROOT in word.text for word in self.wrapper)
 
     @property
     def supported(self) -> bool:

@@ -86,13 +86,12 @@ def _reason_to_drop(name: str, value: str) -> str:
 
 def import_environment(draft: Draft, launch: Launch, own: Mapping[str, str]) -> None:
     """`own` is what Cairn sets for this trainer anyway."""
-    is_exported = any(CONTAINER_ROOT in word.text for word in launch.wrapper)
     for name, (value, where) in _variables(draft, launch).items():
         steers_the_script = where.startswith("--env") and name in draft.trace.read
         if steers_the_script or own.get(name) == value or value.startswith(CONTAINER_ROOT) or not _NAME.fullmatch(name):
             continue
         if reason := _reason_to_drop(name, value):
-            if not is_exported:
+            if not launch.exported:
                 draft.leave_out(name, reason, where)
         elif draft.usable(f"The variable {name}", value, where, severity="warning"):
             draft.head[f"env.{name}"] = Entry(value, where)
@@ -108,7 +107,7 @@ def drop_secrets(draft: Draft) -> None:
 
 def list_commands(draft: Draft, launch: Launch) -> None:
     """Only a command's beginning is quoted: the rest may be a secret."""
-    for call in draft.trace.calls:
+    for call in () if launch.exported else draft.trace.calls:
         if call is launch.call or call.captured or is_stray(call) or not MARKS.sub("", call.words[0].text).strip():
             continue
         program, *rest = (draft.trace.shown(word.text) for word in call.words)

@@ -87,6 +87,8 @@ def _resolved(view: Settings, value: Any, budget: list[int]) -> Any:
 
     def fill(found: re.Match[str]) -> str:
         slashes, escaped = divmod(len(found[1]), 2)
+        while escaped and slashes % 2:  # verl resolves some values again, so they are escaped again
+            slashes //= 2
         return "\\" * slashes + (f"${{{found[2]}}}" if escaped else str(lookup(found[2])))
 
     if isinstance(value, list):
