@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from pathlib import Path
 
+from cairn.checks import check_recipe
+from cairn.checks.memory import Phase
 from cairn.findings import CairnError, MachineError, has_errors
 from cairn.host.doctor import deep
 from cairn.host.doctor.containers import engine_check, image_check
@@ -33,12 +36,14 @@ def examine(question: Question) -> Examination:
     recipe, named = question.recipe, any(question.engines)
     nodes = recipe.nodes if recipe and named else None
     machines = [Machine()] if question.local else machines_of(question.engines, nodes)
+    phases: Sequence[Phase] = ()
     if recipe and (stack := _stack(question, None)):
         Request(recipe, stack, question.device_ids)  # refuses a wrong call before any probe
+        phases = _estimate(recipe, stack, question.root)
     with contextlib.ExitStack() as connections:
         with working("Examining the hosts" if machines[1:] else "Examining the host"):
             with ThreadPoolExecutor(MOST_AT_ONCE) as pool:
-                visits = list(pool.map(functools.partial(_visit, question, connections), machines))
+                visits = list(pool.map(functools.partial(_visit, question, phases, connections), machines))
             hosts = [host for host, _ in visits if host]
             checks = [check for _, own in visits for check in own]
             if len(hosts) == len(machines) > 1:
@@ -50,6 +55,14 @@ def examine(question: Question) -> Examination:
             ready = not has_errors(finding for check in checks for finding in check.findings)
             checks.append(deep.deep_check(question, hosts) if ready else Check.blocked(deep.NAME, "errors come first"))
     return Examination(question, hosts, [*checks, *(_inputs(recipe, question) if recipe else ())])
+
+
+def _estimate(recipe: Recipe, stack: Stack, root: Path) -> Sequence[Phase]:
+    """With a root, the check also reads all the data, so it gets one only for a model that the catalogue lacks."""
+    try:
+        return check_recipe(recipe, stack, None).memory or check_recipe(recipe, stack, root).memory
+    except CairnError:  # a damaged config.json, which the check of the weights reports
+        return ()
 
 
 def _stack(question: Question, family: str | None) -> Stack | None:
@@ -68,12 +81,14 @@ def _image(question: Question, stack: Stack | None) -> str | None:
     return image_tag(stack, False)
 
 
-def _visit(question: Question, connections: contextlib.ExitStack, machine: Machine) -> tuple[Host | None, list[Check]]:
+def _visit(
+    question: Question, phases: Sequence[Phase], connections: contextlib.ExitStack, machine: Machine
+) -> tuple[Host | None, list[Check]]:
     checks: list[Check] = []
     try:
         survey = Survey.take(machine)
         stack = _stack(question, survey.family)
-        host = Host(question, survey, stack, _image(question, stack))
+        host = Host(question, survey, stack, _image(question, stack), phases)
         with engine_errors("answer", machine.where):
             checks += _host_checks(host, connections)
     except MachineError as fault:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from cairn.checks.memory import Phase
 from cairn.findings import Finding, has_errors, warning
 from cairn.host.machine import Answer
 from cairn.host.survey import Survey
@@ -71,6 +72,7 @@ class Host:
     survey: Survey
     stack: Stack | None  # None if nothing names one
     image: str | None
+    phases: Sequence[Phase] = ()  # the recipe's estimated memory
     client: DockerClient | None = None
     info: Mapping[str, Any] = field(default_factory=dict)  # what the engine says of itself
     answers: dict[str, Answer] = field(default_factory=dict)  # to questions beyond the survey's

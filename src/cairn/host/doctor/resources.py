@@ -44,6 +44,8 @@ def resource_questions(host: Host) -> dict[str, str]:
 
 
 def resource_checks(host: Host) -> Iterator[Check]:
+    if host.question.recipe and host.question.recipe.chip != "cuda":
+        yield _device_memory(host)
     yield from (_cpus(host), _memory(host), _shared_memory(host))
     if not host.question.local:
         yield _image_disk(host)
@@ -104,16 +106,27 @@ def _memory(host: Host) -> Check:
         return Check("memory", have)
     if not (parameters := _parameters(recipe, host.question.root)):
         return _no_size(host, "memory", have)
-    offloads = any(re.search(r"optimizer.(cpu.)?offload$", key) and on is True for key, on in recipe.settings.items())
-    needed = parameters * max(_WEIGHT_BYTES, offloads * (_WEIGHT_BYTES + _OPTIMIZER_BYTES) // recipe.nodes)
+    needed = max([parameters * _WEIGHT_BYTES, *(phase.size for phase in host.phases if phase.on_host)])
     findings = []
     if available < needed:
-        what = "its offloaded weights and optimizer" if offloads else "loading its weights"
-        message = (
-            f"{recipe.model} needs at least {human_size(needed)} for {what}; {human_size(available)} is available."
-        )
-        findings.append(warning("host-memory", message, host.where, "Free memory, or use more nodes."))
-    return Check("memory", f"{have}; the recipe needs at least {human_size(needed)}", findings)
+        message = f"The recipe needs about {human_size(needed)} of host memory; {human_size(available)} is available."
+        findings.append(warning("host-memory", message, host.where, "Free memory, offload less, or use more nodes."))
+    return Check("memory", f"{have}; the recipe needs about {human_size(needed)}", findings)
+
+
+def _device_memory(host: Host) -> Check:
+    """`check` assumes 64 GB, and a 910B4 has half of that."""
+    name, chips = "device memory", host.survey.chips.values()
+    # An engine's cache takes whatever share it is given, so it is no need.
+    needs = {p.name: sum(t.size for t in p.terms if t.name != "KV cache") for p in host.phases if not p.on_host}
+    if not chips or not needs:
+        return Check.blocked(name, "`cairn check` has no estimate" if chips else "npu-smi did not tell")
+    have, phase = min(chip.total_mib for chip in chips) << 20, max(needs, key=needs.__getitem__)
+    summary = f"{human_size(have)}; the {phase} phase needs about {human_size(needs[phase])}"
+    if needs[phase] <= have:
+        return Check(name, summary)
+    fix = "`cairn check` lists each phase's largest term, and how to lower it."
+    return Check(name, summary, [warning("device-memory", f"Each device has {summary}.", host.where, fix)])
 
 
 def _shared_memory(host: Host) -> Check:
