@@ -1,55 +1,84 @@
-"""What a build costs when little has changed, beside building every layer. Needs Docker and the package index.
+"""What a build costs when little has changed, beside building every layer.
 
-    python benchmarks/build.py [--stand-in]
+Usage: python benchmarks/build.py    (needs Docker, the package index and 7 GB of disk)
 
-By default it measures the mock image of the 8.x verl stack. It replaces that image's layers with new builds of them.
+It builds the mock image of the 8.x verl stack from a full download cache, on a base of another name so that no layer
+exists yet. Then it builds with nothing to do, and after a change of verl's pin. The floor is what the engine takes to
+save as many layers with nothing in them, which is long where its storage driver has to compare every file.
 """
-
-from __future__ import annotations
 
 import json
 import os
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
+from statistics import median
 
+from cairn import engine
+from cairn.images import environment, index, store
+from cairn.images.build import build_lowest
+from cairn.images.context import closed_packages
+from cairn.images.layers import plan_build
 from cairn.places import IMAGES
-from cairn.stack import host_arch
+from cairn.stack import resolve_stack
+
+STACK = resolve_stack("verl", "8.x")
 
 
-def main() -> None:
-    variant = "--stand-in" if "--stand-in" in sys.argv else "--mock"
+def cairn(*words):
+    """The seconds that the command took, and the tags that it built."""
+    started, command = time.monotonic(), [sys.executable, "-m", "cairn", *words, "--cann", "8.x", "--json"]
+    answer = subprocess.run(command, stdout=subprocess.PIPE, check=True)
+    layers = json.loads(answer.stdout).get("layers", ())
+    return time.monotonic() - started, [layer["tag"] for layer in layers if layer["built"]]
+
+
+def empty_layer(docker, image):
+    container, started = docker.containers.create(image, "true"), time.monotonic()
+    saved = container.commit()
+    seconds = time.monotonic() - started
+    container.remove()
+    saved.remove()
+    return seconds
+
+
+def measure(docker, made):
+    plan = plan_build(STACK, mock=True)
+    pins = environment.package_pins(plan)
+    store.fetch_all([index.download_of(package) for layer in plan.layers for package in closed_packages(layer, pins)])
+    base = build_lowest(plan_build(STACK, mock=False, stand_in=True)).tag
+    build = ("build", "--mock", "--base-image", base)
+    everything, layers = cairn(*build, "--rebuild")
+    made += layers
+    nothing = median(cairn(*build)[0] for _ in range(5))
+
+    matrix = Path(shutil.copytree(IMAGES, "stacks"), "stacks.yaml")
+    matrix.write_text(matrix.read_text().replace("verl: 0.8.0", "verl: 0.8.0.dev0", 1))
+    os.environ["CAIRN_STACKS"] = "stacks"
+    cairn("lock", "--arch", STACK.arch)
+    repinned, rebuilt = cairn(*build)
+    made += rebuilt
+    floor = len(rebuilt) * empty_layer(docker, layers[-1])
+
+    print(f"{os.cpu_count()} cores, load {os.getloadavg()[1]:.1f}, storage driver {docker.info()['Driver']}")
+    print(f"all {len(layers)} layers (baseline)       {everything:6.1f} s")
+    print(f"after a change of verl's pin  {repinned:6.1f} s   {repinned / everything:.2f} of it; target 0.10")
+    print(f"  the floor                   {floor:6.1f} s   {floor / everything:.2f} of it; rebuilt {' '.join(rebuilt)}")
+    print(f"nothing to do (median of 5)   {nothing:6.2f} s   target 2 s")
+
+
+def main():
+    docker, made = engine.connect(timeout=None), []
     with tempfile.TemporaryDirectory() as folder:
-        stacks = Path(folder, "stacks")
-        shutil.copytree(IMAGES, stacks)
-
-        def cairn(*words: str, own_matrix: bool = False) -> tuple[float, list[dict[str, str]]]:
-            environment = os.environ | ({"CAIRN_STACKS": str(stacks)} if own_matrix else {})
-            command = [sys.executable, "-m", "cairn", *words, "--cann", "8.x", "--json"]
-            started = time.monotonic()
-            answer = subprocess.run(command, cwd=folder, env=environment, stdout=subprocess.PIPE, check=True)
-            seconds = time.monotonic() - started
-            return seconds, [layer for layer in json.loads(answer.stdout).get("layers", ()) if layer["built"]]
-
-        cairn("build", variant)  # fills the cache, so that no figure holds a download
-        everything, layers = cairn("build", variant, "--rebuild")
-        nothing = statistics.median(cairn("build", variant)[0] for _ in range(5))
-
-        # The index's one other release of verl that fits this row.
-        matrix = stacks / "stacks.yaml"
-        matrix.write_text(matrix.read_text().replace("verl: 0.8.0", "verl: 0.8.0.dev0", 1))
-        cairn("lock", "--arch", host_arch(), own_matrix=True)
-        repinned, rebuilt = cairn("build", variant, own_matrix=True)
-        subprocess.run(["docker", "rmi", *(layer["tag"] for layer in rebuilt)], stdout=subprocess.DEVNULL, check=True)
-
-    print(f"All {len(layers)} layers (baseline)  {everything:7.1f} s")
-    print(f"After a change of verl's pin  {repinned:7.1f} s  {repinned / everything:.3f} of the baseline")
-    print(f"  rebuilt: {', '.join(layer['name'] for layer in rebuilt)}")
-    print(f"Nothing to do (median of 5)   {nothing:7.2f} s  {nothing / everything:.4f} of the baseline")
+        os.chdir(folder)
+        try:
+            measure(docker, made)
+        finally:
+            for tag in reversed(made):
+                docker.images.remove(tag)
 
 
 if __name__ == "__main__":

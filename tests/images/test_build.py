@@ -13,9 +13,13 @@ from pathlib import Path
 import pytest
 
 from cairn import engine
+from cairn.findings import CairnError
 from cairn.images.build import build_lowest
 from cairn.images.clean import find_leftovers, remove
 from cairn.images.layers import plan_build
+from cairn.recipe import load_recipe
+from cairn.runs import RunOptions
+from cairn.runs.provision import provide
 from cairn.stack import host_arch, resolve_stack
 
 from . import servers, world
@@ -275,6 +279,8 @@ def test_another_base_is_used_and_a_stand_in_is_marked(built, user, docker, publ
     assert "mindspeed 1.0: left out" in result["findings"][0]["evidence"]
     code = "import os, vllm_ascend; print(os.environ['EDITION'], vllm_ascend.register())"
     assert inside(docker, result["image"]["tag"], "python", "-c", code) == "own wheel"
+    with pytest.raises(CairnError, match="stand-in image, which cannot drive a device"):
+        provide(load_recipe("dapo_qwen3_8b"), resolve_stack("verl", "8.x"), RunOptions(image=result["image"]["tag"]))
 
 
 def test_a_base_that_the_registry_lacks_exits_3(user):
