@@ -15,6 +15,7 @@ from cairn.recipe import Overrides, load_recipe, shipped_recipes
 from cairn.trainers.stacks import stack_for
 
 HOSTILE = 'it\'s "$(touch pwned)" `touch pwned` $HOME; * ! \\ \n# é\t\x01END_OF_FILE'
+ASCII = {"PYTHONIOENCODING": "ascii"}
 TEXT = st.text(st.characters(codec="utf-8", exclude_characters="\0") | st.sampled_from("'\"$`\\!\n =-"))
 
 
@@ -61,7 +62,7 @@ def test_every_script_passes_shellcheck_and_holds_no_path_of_this_machine(tmp_pa
 
 def test_the_script_runs_the_command_that_show_prints(cairn, dry_run):
     recipe = ["dapo_qwen3_8b", "--mock", "--set", "trainer.project_name=a 'b' $c", "--env", f"NOTE={HOSTILE}"]
-    shown, export = cairn("show", *recipe, "--json").json, cairn("export", *recipe, "--to", "sh")
+    shown, export = cairn("show", *recipe, "--json").json, cairn("export", *recipe, "--to", "sh", env=ASCII)
     assert export.returncode == 0
     words = [word.replace("mock-dapo-qwen3-8b", "RUN_ID") for word in dry_run(export.stdout).docker]
     assert words[words.index(shown["image"]) :] == [shown["image"], *shown["launcher"], *shown["argv"]]

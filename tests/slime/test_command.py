@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cairn.findings import CairnError
+from cairn.plan import DATA_PREFIX
 from cairn.recipe import Overrides, load_recipe
 from cairn.trainers import trainer_for
 from cairn.trainers.slime import resolve
@@ -174,11 +175,11 @@ def test_vime_resumes_from_a_named_step_and_slime_in_bridge_mode_refuses(plan_of
         trainer_for("slime").resuming(load_recipe(SLIME), "/run/checkpoints/iter_0000019")
 
 
-def test_merging_takes_config_and_tokenizer_from_the_original():
+@pytest.mark.parametrize(
+    ("folder", "data"), [("/cairn/checkpoint", DATA_PREFIX), ("/mine/runs/a/checkpoints", "/mine")]
+)
+def test_merging_takes_config_and_tokenizer_from_the_original(folder, data):
     recipe = load_recipe(VIME)
-    argv = trainer_for("vime").merge_argv(
-        recipe, stack_for(recipe), "/cairn/data/runs/a/checkpoints/iter_0000049", "/to"
-    )
-    flags = Command(argv).flags
-    assert flags["origin-hf-dir"] == ["/cairn/data/weights/Qwen/Qwen3-30B-A3B"]
+    flags = Command(trainer_for("vime").merge_argv(recipe, stack_for(recipe), f"{folder}/iter_0000049", "/to")).flags
+    assert flags["origin-hf-dir"] == [f"{data}/weights/Qwen/Qwen3-30B-A3B"]
     assert (flags["output-dir"], flags["vocab-size"]) == (["/to"], ["151936"])

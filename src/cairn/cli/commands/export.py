@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,6 +11,11 @@ from cairn.findings import InputError, error, has_errors
 
 if TYPE_CHECKING:
     from cairn.recipe import Overrides
+
+
+def _print(text: str) -> None:
+    """As UTF-8 in any locale: a replaced character would change a value."""
+    sys.stdout.buffer.write(text.encode())
 
 
 def _save(out: str, text: str, *, executable: bool) -> None:
@@ -93,5 +99,5 @@ def export(
     if out not in (None, "-"):
         _save(str(out), text, executable=to == "sh")
     data = {"to": to, "job": plan.name, "image": plan.plan.image, "mock": mock, "out": out, "text": text}
-    show = (lambda: print(text, end="")) if out in (None, "-") else None
+    show = (lambda: _print(text)) if out in (None, "-") else None
     return Result(data, show, [*findings, *notes], exit_code=0, findings_on_stderr=True)

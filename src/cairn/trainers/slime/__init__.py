@@ -17,7 +17,7 @@ from cairn.trainers.slime.launch import judge, shrink
 
 __all__ = ["TRAINER", "Job", "resolve"]
 
-_CHECKOUTS = "/opt/cairn/src"  # in Cairn's images
+_CHECKOUTS, _DATA_ROOT = "/opt/cairn/src", "/cairn/data"  # in a container
 
 
 class Slime:
@@ -55,7 +55,8 @@ class Slime:
         return recipe.with_settings(changes, "resume")
 
     def merge_argv(self, recipe: Recipe, stack: Stack, checkpoint: str, target: str) -> tuple[str, ...]:
-        root = checkpoint.rpartition("/runs/")[0]
+        # Outside a container the checkpoint lies in its run's folder, under the data root.
+        root = checkpoint.rpartition("/runs/")[0] or _DATA_ROOT
         tool = ("python", f"{_CHECKOUTS}/{recipe.trainer}/tools/convert_torch_dist_to_hf.py", "--force")
         vocabulary = resolve(recipe).size("vocab-size")
         return (
