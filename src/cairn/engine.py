@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
+import subprocess
 from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
 
 from cairn.findings import InputError, MachineError, did_you_mean, error
 
@@ -22,23 +25,32 @@ def connect(host: str | None = None, timeout: int | None = 60) -> DockerClient:
     """
     import docker
 
+    address = host
     try:
-        if host:
-            address = host if "://" in host else endpoint_of(host)
-            context = None if "://" in host or not address else docker.ContextAPI.get_context(host)
-            client = docker.DockerClient(
-                address,
-                timeout=_PROBE_SECONDS,
-                tls=(context.TLSConfig if context else None) or False,
-                use_ssh_client=str(address).startswith("ssh://"),
-            )
+        named = not host or "://" not in host
+        address = endpoint_of(host) if named else host
+        if address and address.startswith("ssh://"):
+            client = docker.DockerClient(_with_ssh_port(address), timeout=_PROBE_SECONDS, use_ssh_client=True)
+        elif host:
+            context = docker.ContextAPI.get_context(host) if named and address else None
+            tls = context.TLSConfig if context else None
+            client = docker.DockerClient(address, timeout=_PROBE_SECONDS, tls=tls or False)
         else:
-            over_ssh = os.environ.get("DOCKER_HOST", "").startswith("ssh://")
-            client = docker.from_env(timeout=_PROBE_SECONDS, use_ssh_client=over_ssh)
+            client = docker.from_env(timeout=_PROBE_SECONDS)
     except (docker.errors.DockerException, OSError, ImportError) as problem:
-        raise _unreachable(host or os.environ.get("DOCKER_HOST"), problem) from None
+        raise _unreachable(address, problem) from None
     client.api.timeout = timeout  # type: ignore[assignment]
     return client
+
+
+def _with_ssh_port(address: str) -> str:
+    """The SDK would pass port 22, which overrides the port in the user's ssh settings."""
+    target = urlsplit(address).netloc
+    if re.search(r":[0-9]+$", target):
+        return address
+    settings = subprocess.run(["ssh", "-G", "--", target], capture_output=True, text=True, check=False).stdout
+    port = re.search(r"^port ([0-9]+)$", settings, re.MULTILINE)
+    return f"ssh://{target}:{port[1] if port else 22}"
 
 
 def endpoint_of(context: str | None = None) -> str | None:
@@ -61,7 +73,7 @@ def endpoint_of(context: str | None = None) -> str | None:
 def reachable() -> bool:
     try:
         connect().close()
-    except MachineError:
+    except (InputError, MachineError):  # also a current context that no longer exists
         return False
     return True
 
@@ -73,6 +85,8 @@ def _unreachable(host: str | None, problem: Exception) -> MachineError:
         fix = "Join the docker group (sudo usermod -aG docker $USER) and log in again."
     elif "paramiko" in text:
         cause, fix = "the Docker SDK needs paramiko for ssh:// addresses", "pip install paramiko"
+    elif host and host.startswith("ssh://"):
+        cause, fix = "ssh does not lead to an engine", f"Check that `ssh {host} docker version` works with no prompt."
     elif host:
         cause, fix = "nothing answers there", "Start the engine, or correct the address (DOCKER_HOST)."
     elif shutil.which("docker"):
