@@ -41,4 +41,5 @@ $(BIN)/python:
 	@echo "Installing Cairn into .venv"
 	@$(PIP) --require-hashes --requirement $<
 	@$(PIP) --no-build-isolation --editable .
+	@$(BIN)/python -m compileall -q src/cairn
 	@touch $@

@@ -34,8 +34,7 @@ def tasks_for(words: Sequence[str]) -> Collection:
     collection = collect()
     name = next((word for word in words if word in collection.tasks), None)
     if name and {"--help", "-h"} & set(words):
-        print(collection[name].help_text)
-        sys.exit(0)
+        sys.exit(conclude(lambda: Result(show=lambda: print(collection[name].help_text)), as_json=False))
     return collection
 
 
