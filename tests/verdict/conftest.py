@@ -1,5 +1,6 @@
 import importlib.util
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -58,7 +59,8 @@ def stored_run(cairn):
 
     def store(steps=40, scale=1.0, mock=True, status="passed", recipe="dapo_qwen3_8b", settings=(), **options):
         loaded = load_recipe(recipe, Overrides(set=tuple(settings)))
-        run = create_run(cairn.data, loaded, stack_for(loaded), RunOptions(mock=mock, **options))
+        stack = stack_for(loaded)
+        run = create_run(cairn.data, replace(loaded, cann=stack.cann), stack, RunOptions(mock=mock, **options))
         run.record.status, run.record.ended = status, run.record.created
         timings = {"timing_s/gen": 2.0, "timing_s/update_actor": 1.0, "actor/perf/max_memory_allocated_gb": 3.0}
         run.store_metrics(rising(steps, scale, **timings))

@@ -94,6 +94,7 @@ def test_one_command_makes_a_run_the_reference(cairn, stored_run, write_log):
     made = cairn("reference", "last")
     assert made.returncode == 0, made.output
     assert "optim.lr: 0.5 in the run" in made.stdout
+    assert made.stdout.count(" in the run, ") == 1
     expect = load_recipe(cairn.folder / "dapo_qwen3_8b.yaml").expect
     assert run.id in expect["mock-reference"]["source"]
     for steps, scale, codes in [(40, 1, []), (80, 1, []), (40, 0.8, ["expect-missed"]), (25, 1, ["expect-unproven"])]:

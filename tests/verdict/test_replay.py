@@ -16,7 +16,8 @@ TIMINGS = ("timing", "perf/")
 def test_differences_name_a_cause_once_and_leave_out_the_runs_own_name(stored_run):
     records = [stored_run(settings=[f"{LR}={rate}"]).record for rate in (1, 2)]
     for record, rate in zip(records, (1, 2), strict=True):
-        record.argv = ["python", f"{LR}={rate}", f"trainer.default_local_dir=/runs/{record.id}", "--seed", str(rate)]
+        record.argv = ["python", f"{LR}={rate}", f"out=/data{rate}/runs/{record.id}/x", "--seed", str(rate)]
+        record.mounts = [{"target": f"/data{rate}/runs/{record.id}"}]
         record.nodes = [{"facts": {"driver": f"25.{rate}"}, "device_ids": [0]}]
     records[1].packages = {"torch": "2.9.0"}
     assert {each.key: each.values for each in record_differences(list(map(asdict, records)))} == {

@@ -75,7 +75,7 @@ def test_one_run_is_drawn_beside_its_recipes_reference(cairn, stored_run):
     assert "mock-reference" in load_recipe(path).expect
     report = make_report(load_sources([stored_run(recipe=path).id], cairn.data))
     assert [source.name for source in report.sources][1:] == [first.id]
-    assert report.headline == ("passed", "1 of its recipe's 1 expectations are met.")
+    assert report.headline == ("passed", "Expectations met: 1 of 1.")
 
 
 def test_a_phase_that_runs_now_and_then_counts_at_its_share():

@@ -29,7 +29,8 @@ _NAMESPACE = re.compile(
 _SAMPLE_LABEL = re.compile(r"\[(prompt|response|ground_truth|score)\]")
 # What programs put around a line: Ray's and loggers' brackets, progress bars, time stamps, levels, container names.
 _DECORATION = re.compile(
-    r"^.*(?:%\||it/s|s/it).*\]|\([^()]*\)|\[[^\[\]]*\]|(?<!\S)\S*\d\S*|^\S+ +\||\b(?:INFO|DEBUG|WARNING|stdout|stderr F?)\S*"
+    r"^.*(?:%\||it/s|s/it).*\]|\([^()]*\)|\[[^\[\]]*\]|"
+    r"(?<!\S)\S*\d\S*|^\S+ +\||\b(?:INFO|DEBUG|WARNING|stdout|stderr F?)\S*"
 )
 _FOREIGN_OUTPUT = re.compile(r"%\||it/s|s/it|pid=|\[repeated ")
 _WORD = re.compile(r"[^\W\d_]{2}")

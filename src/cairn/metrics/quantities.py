@@ -41,6 +41,7 @@ QUANTITIES = {
     "memory": Quantity(
         "Peak memory allocated (GiB)", ("actor/perf/max_memory_allocated_gb", "perf/max_memory_allocated_gb")
     ),
+    "host_memory": Quantity("Host memory (GiB)", ("actor/perf/cpu_memory_used_gb", "perf/cpu_memory_used_gb")),
     "memory_reserved": Quantity(
         "Peak memory reserved (GiB)", ("actor/perf/max_memory_reserved_gb", "perf/max_memory_reserved_gb")
     ),

@@ -94,9 +94,7 @@ class Report:
         if not record:
             return "no verdict", "One log alone has nothing to be judged against; --also names a reference."
         met = [each.status == "met" for each in self.assessments if each.status != "not judged"]
-        judged = (
-            f"{sum(met)} of its recipe's {len(met)} expectations are met." if met else "No expectation applies to it."
-        )
+        judged = f"Expectations met: {sum(met)} of {len(met)}." if met else "No expectation applies to it."
         findings = [finding for attempt in record["attempts"][-1:] for finding in attempt["findings"]]
         causes = [finding["message"] for finding in findings if finding["severity"] == "error"]
         return record["status"], " ".join([*causes[:1], judged])

@@ -46,7 +46,7 @@ _STYLE: dict[Any, Any] = {
 }
 _DRAWN = (
     *("reward", "distillation_loss", "validation", "response_length", "throughput", "step_time", "phases"),
-    *("memory", "grad_norm", "entropy", "mismatch", "truncated"),
+    *("memory", "grad_norm", "entropy", "mismatch", "truncated", "host_memory"),
 )
 _NO_PHASES = ("step", "start_profile", "stop_profile", "train", "train_wait")  # wholes, and the profiler's switches
 _MAX_VALIDATION_SETS, _MAX_OTHER_METRICS, _MAX_PHASES, _PICTURE_PANELS = 6, 12, 8, 6
@@ -130,6 +130,8 @@ def _draw_phases(report: Report, axes: Axes) -> None:
 def _metric_titles(report: Report, name: str) -> dict[str, str]:
     """What to draw for a quantity, with its title."""
     found = [metric_names(source.metrics, name) for source in report.sources]
+    if name == "memory" and not any(any(curve(source.metrics, name).values()) for source in report.sources):
+        return {}  # a mock device has none
     if name == "validation" and any(len(names) > 1 for names in found):
         sets = list(dict.fromkeys(each for names in found for each in names))[:_MAX_VALIDATION_SETS]
         return {each: f"Validation: {readable(each.partition('/')[2])[:40]}" for each in sets}

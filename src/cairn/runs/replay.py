@@ -97,11 +97,12 @@ def _nodes(record: Record, options: RunOptions) -> list[dict[str, Any]]:
 
 
 def _present(run: Run, recipe: Recipe, root: Path, options: RunOptions) -> Record:
-    """The record that a replay would write. What is known only at its start is taken over from the old one."""
+    """The record that a replay would write. What is known only at its start stays as it was, or empty."""
     record, stack = run.record, stack_for(recipe)
     software = _software(record, recipe, stack, options)
     local = software["runtime"] == "local"
     site = replace(site_for(root, options), run_id=record.id, run_folder=root / "runs" / record.id, local=local)
+    plan = make_plan(as_it_runs(recipe, stack, root, options, local=local), stack, site)
     return replace(
         record,
         cairn=__version__,
@@ -111,7 +112,9 @@ def _present(run: Run, recipe: Recipe, root: Path, options: RunOptions) -> Recor
         options=options,
         stack=stack.to_json(),
         unpinned=[f"{name} from {folder}" for name, folder in options.sources.items()],
-        argv=list(make_plan(as_it_runs(recipe, stack, root, options, local=local), stack, site).argv),
+        argv=list(plan.argv),
+        env={},
+        mounts=[asdict(mount) for mount in plan.mounts],
         inputs={} if options.mock else {name: provenance.fingerprint(root / name) for name in record.inputs},
         nodes=_nodes(record, options),
         **software,
@@ -140,20 +143,21 @@ class Replay:
             refuse_contradictions(recipe, self.options)
             yield provenance.deterministic(recipe) if self.options.deterministic else recipe
 
-    def _note(self, present: Record, strict: bool, *, always: bool) -> None:
-        known, self.differences = self.differences, record_differences([asdict(self.run.record), asdict(present)])
-        if (new := [each for each in self.differences if each not in known]) or always:
+    def _note(self, present: Record, strict: bool, *, started: bool) -> None:
+        past = self.run.record if started else replace(self.run.record, env={})
+        known, self.differences = self.differences, record_differences([asdict(past), asdict(present)])
+        if (new := [each for each in self.differences if each not in known]) or not started:
             self.tell(new)
         if strict:
-            _refuse([each for each in self.differences if not always or "not built" not in each.values[1]])
+            _refuse([each for each in self.differences if started or "not built" not in each.values[1]])
 
     def look(self, strict: bool) -> None:
         with self._recipe() as recipe:
-            self._note(_present(self.run, recipe, self.root, self.options), strict, always=True)
+            self._note(_present(self.run, recipe, self.root, self.options), strict, started=False)
 
     def start(self, stage: Stage, *, strict: bool, detach: bool) -> Launched:
         def checked(new: Run) -> contextlib.AbstractContextManager[Audience]:
-            self._note(new.record, strict, always=False)
+            self._note(new.record, strict, started=True)
             return stage(new)
 
         with self._recipe() as recipe:

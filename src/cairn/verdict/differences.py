@@ -12,6 +12,7 @@ from typing import Any
 from cairn.files import parse_yaml
 
 ABSENT = "(none)"
+_LONGEST_PIN = 200
 _PLAIN_FIELDS = ("cairn", "host", "mock", "runtime", "depth", "seeds", "packages", "unpinned")
 _OPTIONS = (
     "steps",
@@ -45,6 +46,10 @@ def _short(digest: str | None) -> str:
     return digest.removeprefix("sha256:")[:16] if digest else ABSENT
 
 
+def _digest(text: str) -> str:
+    return _short(sha256(text.encode(errors="replace")).hexdigest())
+
+
 def _inputs(inputs: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     for name, found in inputs.items():
         if found["digest"]:
@@ -72,12 +77,13 @@ def _facts(record: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     # What a run is measured against does not change the run.
     yield from _flat("recipe", {k: v for k, v in recipe.items() if k not in ("expect", "description", "source")})
     if record["reward_source"] is not None:
-        yield "recipe.reward.sha256", _short(sha256(record["reward_source"].encode(errors="replace")).hexdigest())
+        yield "recipe.reward.sha256", _digest(record["reward_source"])
     yield from _flat("", {name: record[name] for name in _PLAIN_FIELDS if record[name] is not None})
     yield from _flat("options", {name: record["options"][name] for name in _OPTIONS if record["options"][name]})
     yield from _flat("stack", {k: v for k, v in record["stack"].items() if k not in ("defects", "source")})
     yield from ((f"image.{k}", _short(record["image"][k])) for k in ("id", "lock_hash") if record["image"].get(k))
-    yield from _flat("image.pins", record["image"].get("pins") or {})
+    for key, pin in _flat("image.pins", record["image"].get("pins") or {}):
+        yield key, pin if len(pin) <= _LONGEST_PIN else f"a list with hash {_digest(pin)}"
     for rank, node in enumerate(record["nodes"]):
         yield from _flat(f"node{rank}", {**node["facts"], "device_ids": list(node["device_ids"])})
     yield from _inputs(record["inputs"])
@@ -86,7 +92,11 @@ def _facts(record: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
 
 
 def _comparable(record: Mapping[str, Any]) -> dict[str, str]:
-    return {key: value.replace(record["id"], "<run>") for key, value in _facts(record)}
+    """The run's name and, under the local runtime, the machine's data root show in many values."""
+    folder = f"/runs/{record['id']}"
+    root = next((m["target"].removesuffix(folder) for m in record["mounts"] if m["target"].endswith(folder)), "")
+    facts = {key: value.replace(record["id"], "<run>") for key, value in _facts(record)}
+    return {key: value.replace(f"{root}/", "<data>/") for key, value in facts.items()} if root else facts
 
 
 def _repeats(key: str, differing: Mapping[str, tuple[str, ...]]) -> bool:

@@ -85,7 +85,7 @@ def assess(expect: Mapping[str, Any], metrics: Metrics, mock: bool) -> list[Asse
     assessments = []
     for name, entry in expect.items():
         status: Status = "not judged"
-        detail = f"It holds for {'runs on hardware' if mock else 'mock runs'}."
+        detail = f"It applies only to {'runs on devices' if mock else 'mock runs'}."
         if entry.get("mock", False) == mock:
             outcomes = list(_tests(entry, metrics))
             status = min((each for each, _ in outcomes), key=("missed", "unproven", "met").index)
