@@ -3,4 +3,4 @@ ARG PARENT
 FROM ${PARENT}
 
 RUN --mount=type=bind,target=/mnt \
-    python -B /mnt/common/install.py && python /mnt/common/smoke.py
+    python -B /mnt/common/install.py && python /mnt/common/smoke.py && sh /mnt/common/tidy.sh

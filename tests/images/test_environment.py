@@ -6,8 +6,12 @@ from pathlib import Path
 import pytest
 
 from cairn.findings import MachineError
-from cairn.images.environment import find_python
-from cairn.stack import host_arch
+from cairn.images.context import closed_packages
+from cairn.images.environment import find_python, package_pins
+from cairn.images.layers import plan_build
+from cairn.stack import host_arch, resolve_stack
+
+from . import world
 
 ENSURE = """
 import pathlib, cairn.images, cairn.places, cairn.stack
@@ -46,3 +50,16 @@ def test_a_python_that_cannot_be_had_is_named_with_the_cure(cache, monkeypatch):
     with pytest.raises(MachineError, match=r"needs Python 3\.99") as raised:
         find_python("3.99")
     assert "--runtime docker" in raised.value.findings[0].fix
+
+
+@pytest.mark.parametrize("reachable", [True, False])
+def test_the_mock_takes_a_cpu_torch_where_one_can_be_reached(index, cache, tmp_path, monkeypatch, reachable):
+    stack = resolve_stack("verl", "8.x", arch="x86_64")
+    world.publish(index, "torch", "2.9.0+cpu", on="pytorch")
+    mirror = f"{index.url}/{'pytorch' if reachable else 'absent'}"
+    monkeypatch.setenv("CAIRN_MIRRORS", f"{stack.matrix['indexes']['pytorch-cpu']}={mirror}")
+    monkeypatch.chdir(tmp_path)
+    plan = plan_build(stack, mock=True)
+    *libraries, torch = closed_packages(plan.layers[1], package_pins(plan))
+    assert (torch.version, bool(libraries)) == (("2.9.0+cpu", False) if reachable else ("2.9.0", True))
+    assert torch.sha256 and (torch.sha256 in (tmp_path / "cairn.lock").read_text()) == reachable

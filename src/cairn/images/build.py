@@ -123,6 +123,8 @@ class _Build:
         except RegistryError as problem:
             absent = re.search("not found|manifest unknown", str(problem))
             terminal.say(f"  {registry} does not have it." if absent else f"  {problem}")
+            if re.search("dial tcp|[Tt]imeout|x509", str(problem)):  # Asking for each layer would only add waits.
+                self.registry = ""
             return False
         self.docker.tag(name, layer.tag)
         self.docker.api.remove_image(name)

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import platform
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from cairn.findings import InputError, did_you_mean, error
-from cairn.stack.matrix import cann_order, load_matrix, make_stack
+from cairn.stack.matrix import cann_order, check_matrix, load_matrix, make_stack
 from cairn.stack.model import Stack
 
 _OTHER_NAMES = {"arm64": "aarch64", "amd64": "x86_64", "910b": "a2", "910c": "a3"}
@@ -19,6 +20,17 @@ def host_arch() -> str:
     return _OTHER_NAMES.get(machine, machine)
 
 
+@contextlib.contextmanager
+def _explaining_a_broken_matrix() -> Iterator[None]:
+    """The shipped matrix is read without its schema, for speed. Someone who has edited it still gets the line."""
+    try:
+        yield
+    except (AttributeError, KeyError, TypeError):
+        check_matrix()
+        raise
+
+
+@_explaining_a_broken_matrix()
 def all_stacks(chip: str = "a2", arch: str | None = None) -> list[Stack]:
     """Every row of the matrix, for one chip and one CPU (by default this machine's)."""
     matrix = load_matrix()
@@ -26,6 +38,7 @@ def all_stacks(chip: str = "a2", arch: str | None = None) -> list[Stack]:
     return [make_stack(matrix, row, chip, arch) for row in matrix["stacks"]]
 
 
+@_explaining_a_broken_matrix()
 def resolve_stack(trainer: str, cann: str, chip: str = "a2", arch: str | None = None) -> Stack:
     """The newest row that has the trainer and whose CANN matches: `8.x`, `8.5` and `8.3.rc1` all do."""
     matrix = load_matrix()
