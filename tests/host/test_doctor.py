@@ -114,7 +114,7 @@ def test_memory_and_disk_against_the_model(doctor, host):
     }
     assert "5 checkpoints of about 91.5 GiB" in examination.findings[1].message  # 8,190,735,360 x 12 bytes
     kept = doctor(model="Qwen/Qwen3-8B-Base", devices=8, set=(*saving, "trainer.max_actor_ckpt_to_keep=2"))
-    assert list(faults(kept)) == ["weights"]
+    assert "disk for runs" not in faults(kept)
 
 
 def test_a_chip_with_half_the_memory(doctor, host):

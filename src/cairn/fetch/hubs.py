@@ -7,6 +7,7 @@ throws a partial file away when it is stopped, and ModelScope's asks a cloud met
 from __future__ import annotations
 
 import contextlib
+import json
 import logging
 import os
 import re
@@ -166,5 +167,7 @@ def hub_error(hub: Hub, what: str, fault: Exception) -> MachineError:
         fix = f"Check the name and --revision. For a private or gated one, accept its terms and set {token}."
         return MachineError(error("not-on-hub", f"{place} does not give {what} (HTTP {status}).", fix=fix))
     cause = f"HTTP {status}" if status else re.sub(r"\w+://\S+|\?\S+", "...", str(fault))[:200] or type(fault).__name__
+    if isinstance(fault, json.JSONDecodeError):
+        cause = "what answers is not a hub, but perhaps a proxy's login page"
     fix = "Run it again: it goes on where it stopped. Or use --endpoint with a mirror, or another --hub."
     return MachineError(error("download", f"Cannot get {what} from {place}: {cause.rstrip('.')}.", fix=fix))

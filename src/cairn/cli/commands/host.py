@@ -129,17 +129,22 @@ def fetch(
     from cairn.host.sizes import human_size
     from cairn.places import data_root
     from cairn.recipe import load_recipe
-    from cairn.terminal import print_table
+    from cairn.terminal import print_table, printable
 
     choice, root = fetching.open_hub(hub, endpoint), data_root(data_path)
     outcomes, findings = fetching.fetch(
         load_recipe(recipe, overrides), root, choice, revisions=revision, only=only, verify=verify, plan=plan
     )
     fields = ("name", "kind", "folder", "status", "revision", "bytes")
-    rows = [(o.name, o.status, (o.revision or "-")[:12], human_size(o.bytes), o.folder) for o in outcomes]
+    rows = [(o.name, o.status, (o.revision or "-")[:12], human_size(o.bytes)) for o in outcomes]
+
+    def show() -> None:
+        print_table(("Input", "Status", "Revision", "Download"), rows)
+        print(f"\nData root: {printable(str(root))}")
+
     return Result(
         {"root": root, "items": [{name: getattr(outcome, name) for name in fields} for outcome in outcomes]},
-        lambda: print_table(("Input", "Status", "Revision", "Download", "Folder"), rows),
+        show,
         findings,
         3 if any(finding.code in _LACKS for finding in findings) else None,
     )
