@@ -45,6 +45,12 @@ def test_cause_on_another_node(tmp_path):
     assert (first.code, first.where[-11:]) == ("unknown-failure", "node1.log:4")
 
 
+def test_node_that_left_is_named_above_the_dead_actors(explain):
+    found = explain(traceback(DEAD_ACTOR) + "cairn: error: node 1 (ssh://npu1) left the Ray cluster\n")
+    assert codes(found) == [("node-absent", "error"), ("actor-died", "warning")]
+    assert "node 1 (ssh://npu1) left" in found[0].message and "--node 1" in found[0].fix
+
+
 def test_cure_quotes_the_recipe(explain):
     verl, slime = (
         explain(OUT_OF_MEMORY, load_recipe(name))[0].fix for name in ("dapo_qwen3_8b", "slime_grpo_qwen3_4b")

@@ -12,7 +12,7 @@ NEEDLES = (b"traceback (most recent call last)", b"() (pid=")
 MAX_BYTES = 1 << 17
 EXCEPTION = re.compile(r"(?:[A-Za-z_]\w*\.)*_?(?:[A-Z]+[a-z]\w*|\w*error|timeout)(?:\(\w+\))?(?::\s|:?$)")
 _FRAME = re.compile(r'\s+File "(?P<file>[^"]+)", line (?P<line>\d+)(?:, in (?P<function>\S+))?')
-_LIBRARY = re.compile(r"(?:site|dist)-packages/|/lib/python3|^<|^python/ray/|/(?:verl|vllm|slime|vime)/")
+_LIBRARY = re.compile(r"(?:site|dist)-packages/|/lib/python3|^<|^python/ray/|/(?:verl|vllm|slime|vime|cairn_mock)/")
 _LINE_END = re.compile(rb"\r*\n|\r+")
 _MAX_STRAY_LINES = 12
 _MESSAGE_LINES = 6
@@ -43,11 +43,12 @@ class Traceback:
         return text in self.before or any(text in line.text for line in self.frames)
 
     def origin(self) -> tuple[str, list[Line]]:
-        """The deepest frame outside libraries, or else the deepest: as words, and as its lines."""
+        """The failing process's deepest frame outside libraries, or else its deepest: as words, and as lines."""
         found = [(index, match) for index, line in enumerate(self.frames) if (match := _FRAME.match(line.text))]
         if not found:
             return "", []
-        own = [(index, match) for index, match in found if not _LIBRARY.search(match["file"])]
+        last_hop = max((index for index, line in enumerate(self.frames) if "ray::" in line.text), default=-1)
+        own = [(index, match) for index, match in found if index > last_hop and not _LIBRARY.search(match["file"])]
         index, match = (own or found)[-1]
         source = [line for line in self.frames[index + 1 : index + 2] if not _FRAME.match(line.text)]
         return f"{match['file']}:{match['line']}", [self.frames[index], *source]

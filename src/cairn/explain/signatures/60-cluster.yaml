@@ -121,6 +121,19 @@ signatures:
     source: Python's faulthandler
     examples: ["(WorkerDict pid=412) Fatal Python error: Segmentation fault"]
 
+  - code: node-absent
+    rank: symptom
+    lines: ["cairn: error: node <#number> <what>"]
+    message: "The cluster is not whole: node {number} {what}"
+    fix: >-
+      Read that node's log with `cairn logs RUN --node {number}`, and check the network between the nodes with
+      `cairn doctor --hosts`. If the node is only slow to start, raise --join-seconds.
+    keys: [hardware.nodes]
+    source: Cairn, src/cairn_node/__main__.py
+    examples:
+      - "cairn: error: node 1 (ssh://npu1) did not join the Ray cluster within 600 s"
+      - "cairn: error: node 2 could not reach Ray's head at 192.0.2.1:6379 within 600 s"
+
   - code: worker-killed
     rank: symptom
     in_warnings: true
@@ -207,6 +220,14 @@ signatures:
     fix: Its own error is further up, or in Ray's worker logs on that node. RAY_DEDUP_LOGS=0 keeps every line.
     source: Ray, python/ray/exceptions.py
     examples: ["ray.exceptions.ActorDiedError: The actor died unexpectedly before finishing this task."]
+
+  - code: launcher-failed
+    rank: aftermath
+    lines: ["cairn: error: <text>"]
+    message: "Cairn's launcher stopped: {text}"
+    fix: If that does not name the cause, it is in the lines above.
+    source: Cairn, src/cairn_node/__main__.py and src/cairn_mock/launcher.py
+    examples: ["cairn: error: `ray start` ended with exit code 1"]
 
   - code: benign-exit-noise
     rank: noise
