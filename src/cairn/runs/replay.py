@@ -79,6 +79,7 @@ def _software(record: Record, recipe: Recipe, stack: Stack, options: RunOptions)
         if not built:
             lock = None if options.image else plan_build(stack, options.mock).lock_hash
             return {"runtime": "docker", "image": {**record.image, "id": "not built yet", "lock_hash": lock}}
+        options = replace(options, image=tag)  # a named image is only looked at, never brought up to date
     provision = provide(recipe, stack, options)
     return {"runtime": provision.runtime, "image": provision.image, "packages": provision.packages}
 
