@@ -13,6 +13,7 @@ from pathlib import Path
 
 import pyarrow.parquet
 import torch
+import torch_npu
 import transformers
 import zmq
 from verl.utils.reward_score import default_compute_score
@@ -160,7 +161,7 @@ async def check_weight_sockets_belong_to_this_run():
 
 
 async def check_verls_npu_operators_give_the_stock_models_logits_and_gradients():
-    """It comes last: importing verl's NPU patch changes transformers for good."""
+    """Importing verl's NPU patch changes transformers for good, so no check of a model may follow."""
     first, second = (torch.tensor([prompt_of(row)]) for row in ROWS[:2])
 
     def outcome(network, logits):
@@ -168,7 +169,7 @@ async def check_verls_npu_operators_give_the_stock_models_logits_and_gradients()
         return [logits.detach(), *(parameter.grad for parameter in network.parameters())]
 
     stock = {}
-    for model in (DENSE, TIED, MOE):
+    for model in (DENSE, TIED):  # verl 0.8.0's patch of Qwen3's experts does not fit transformers 5
         network = reference(model)
         stock[model] = outcome(network, torch.cat([network(first).logits, network(second).logits], 1))
     import verl.models.transformers.npu_patch  # noqa: F401
@@ -179,6 +180,19 @@ async def check_verls_npu_operators_give_the_stock_models_logits_and_gradients()
         positions = torch.cat([torch.arange(ids.shape[1]) for ids in (first, second)])[None]
         packed = network(torch.cat([first, second], 1), position_ids=positions, use_cache=False).logits
         torch.testing.assert_close(outcome(network, packed), expected, atol=1e-3, rtol=1e-3)
+
+
+async def check_the_expert_operators_equal_a_loop_over_tokens():
+    from verl.models.transformers.npu_patch import NPUGmmFunction
+
+    tokens, weights = torch.randn(7, 5, requires_grad=True), torch.randn(4, 5, 3, requires_grad=True)
+    shares, experts = torch.rand(7, 3).topk(2)  # the last expert gets no token
+    permuted, places = torch_npu.npu_moe_token_permute(tokens, experts.int())
+    products = NPUGmmFunction.apply(permuted, weights, torch.histc(experts, bins=4, min=0, max=4))
+    fused = torch_npu.npu_moe_token_unpermute(products, places, probs=shares)
+    looped = torch.stack([shares[row] @ (tokens[row] @ weights[experts[row]]) for row in range(7)])
+    results = [(out, *torch.autograd.grad(out.square().sum(), [tokens, weights])) for out in (fused, looped)]
+    torch.testing.assert_close(*results, atol=1e-4, rtol=1e-4)
 
 
 def main():

@@ -21,7 +21,7 @@ _FACTORIES = """
     empty_like zeros_like ones_like full_like rand_like randn_like
 """.split()  # noqa: SIM905
 _BACKEND = re.compile(r"(cpu:gloo,)?(\w+:)?[hn]ccl")
-_RealDevice = torch.device
+_RealDevice, _histc = torch.device, torch.histc
 
 
 def _on_cpu(value: Any) -> Any:
@@ -64,6 +64,11 @@ def _all_to_all(outputs: list[Any], inputs: list[Any], group: Any = None, async_
         target.copy_(part.view_as(target))
 
 
+def _histc_of_any_type(values: Any, *args: Any, **kwargs: Any) -> Any:
+    """The NPU also counts integers, such as the experts that a router chose."""
+    return _histc(values.double(), *args, **kwargs).to(values.dtype)
+
+
 def stay(self: Any, *args: Any, **kwargs: Any) -> Any:
     """A method that would move its tensor or module."""
     return self
@@ -80,5 +85,6 @@ def install() -> None:
         setattr(owner, name, _redirected(getattr(owner, name)))
     torch.device = _DeviceType("device", (), {"__module__": "torch"})
     torch.Tensor.pin_memory = torch.Tensor.npu = torch.nn.Module.npu = stay
+    torch.histc = _histc_of_any_type
     dist.all_to_all = _all_to_all
     _init_utils._check_module_states_for_sync_module_states = lambda states: None  # FSDP refuses CPU tensors there

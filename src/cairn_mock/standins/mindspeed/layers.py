@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 from megatron.core import parallel_state, tensor_parallel
-from megatron.core.utils import make_tp_sharded_tensor_for_checkpoint
+from megatron.core.dist_checkpointing import ShardedTensor
 from torch import Tensor
 
 from cairn_mock.device import ops
@@ -99,13 +99,21 @@ class _GroupedLinear(torch.nn.Module):  # type: ignore[misc]
         weights = dict(self.named_parameters())
         first = parallel_state.get_expert_model_parallel_rank() * len(weights)
         total = parallel_state.get_expert_model_parallel_world_size() * len(weights)
+        expert_axis = len(sharded_offsets)
+        split = (
+            expert_axis + 1 + self.split_axis,
+            parallel_state.get_expert_tensor_parallel_rank(),
+            parallel_state.get_expert_tensor_parallel_world_size(),
+        )
         return {
-            f"{prefix}{name}": make_tp_sharded_tensor_for_checkpoint(
-                weight,
+            f"{prefix}{name}": ShardedTensor.from_rank_offsets(
                 f"{prefix}weight",
-                self.split_axis,
+                weight,
+                *sharded_offsets,
+                (expert_axis, expert, total),
+                split,
                 replica_id=(0, 0, parallel_state.get_expert_data_parallel_rank()),
-                prepend_offsets=(*sharded_offsets, (len(sharded_offsets), expert, total)),
+                prepend_axis_num=expert_axis + 1,
             )
             for expert, (name, weight) in enumerate(weights.items(), first)
         }

@@ -12,6 +12,8 @@ import torch
 
 from . import cuda
 
+_EXTENSION = "megatron.core.extensions.transformer_engine"
+
 
 def _supply_transformer_engine() -> None:
     from megatron.core import fp8_utils, tensor_parallel
@@ -20,10 +22,14 @@ def _supply_transformer_engine() -> None:
 
     from . import layers
 
-    sys.modules["megatron.core.extensions.transformer_engine"] = layers
     supplied = {name: layer for name, layer in vars(layers).items() if name.startswith("TE")}
-    for specs in (gpt_layer_specs, moe_module_specs):  # they have already looked for the layers, in vain
-        vars(specs).update(supplied, is_te_min_version=lambda *args, **kwargs: True)
+    # These have already looked for the layers, in vain.
+    users = [sys.modules.setdefault(_EXTENSION, layers), gpt_layer_specs, moe_module_specs]
+    if provider := sys.modules.get(f"{_EXTENSION}_spec_provider"):  # megatron-core 0.16 chooses layers there
+        users.append(provider)
+        gpt_layer_specs.TESpecProvider = provider.TESpecProvider
+    for module in users:
+        vars(module).update(supplied, is_te_min_version=lambda *args, **kwargs: True)
     transformer_block.LayerNormImpl = layers.TENorm
     fp8_utils._quantize_param_shard_impl = lambda *args, **kwargs: None  # it raises even with no FP8 parameter
     tensor_parallel.random._set_cuda_rng_state = lambda state, *args, **kwargs: torch.set_rng_state(state)
