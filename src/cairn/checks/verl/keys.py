@@ -34,7 +34,7 @@ def cann_with(releases: Iterable[str]) -> str:
 
 def _known(job: Job) -> list[str]:
     named = [job.name(key) for key in knowledge()["kinds"]]
-    return [key for key in (*job.release.defaults, *named) if not key.endswith("_target_") and job.name(key) == key]
+    return [key for key in (*job.release.defaults, *named) if not key.endswith("_target_")]
 
 
 def _near_miss(key: str, known: Iterable[str], cutoff: float) -> str | None:
@@ -61,6 +61,7 @@ def _elsewhere(job: Job, key: str) -> str:
 def _hint(job: Job, key: str, known: list[str]) -> str:
     if elsewhere := _elsewhere(job, key):
         return elsewhere
+    known = [other for other in known if job.name(other) == other]
     ending = [other for other in known if other.endswith("." + key.rpartition(".")[2])]
     ending.sort(key=lambda other: (not other.endswith(f".{key}"), not other.startswith(ACTOR)))
     nearest = _near_miss(key, known, 0.8) or next(
