@@ -85,7 +85,7 @@ def _container(job: Portable) -> Iterator[str]:
     plan, node = job.plan, job.plan.nodes[0]
     yield '--rm --init --pull never --user "$RUN_AS"'
     yield f"--workdir {plan.workdir}"
-    yield f"--shm-size {plan.shm_bytes >> 20}m --ulimit nofile=65536:65536"
+    yield f"--shm-size {plan.shm_bytes >> 20}m"
     if plan.network == "internal":
         yield '--network "$NETWORK" --dns 127.0.0.1'
     else:
