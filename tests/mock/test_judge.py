@@ -38,7 +38,7 @@ def failures(metrics, run, *recipe):
 
 def test_a_healthy_run_meets_all_five(metrics, run):
     met = [each.code for each in judge(shrunk(), metrics, run) if each.passed]
-    assert met == ["mock-steps", "mock-gradient", "mock-weight-sync", "mock-validation", "mock-checkpoint"]
+    assert met == ["mock-steps", "mock-weight-sync", "mock-gradient", "mock-validation", "mock-checkpoint"]
 
 
 def test_a_run_that_did_nothing_meets_none(tmp_path):
@@ -63,6 +63,12 @@ def test_one_bad_value_fails_one_criterion(metrics, run, step, name, value, code
     [(failed, detail)] = failures(metrics, run).items()
     assert failed == code
     assert cause in detail
+
+
+def test_a_dropped_sync_is_named_before_the_zero_gradient_that_it_causes(metrics, run):
+    for values in metrics.values():
+        values.update({MISMATCH: 0.6, GRADIENT: 0.0})
+    assert list(failures(metrics, run)) == ["mock-weight-sync", "mock-gradient"]
 
 
 def test_a_missing_step_is_named_but_a_resumed_run_may_start_late(metrics, run):
@@ -97,4 +103,4 @@ def test_half_a_checkpoint_fails(metrics, run, pattern, text):
 
 def test_what_the_user_switched_off_is_not_claimed(metrics, tmp_path):
     criteria = judge(shrunk("dapo_qwen3_8b", "trainer.save_freq=-1", "trainer.test_freq=-1"), metrics, tmp_path)
-    assert [each.code for each in criteria] == ["mock-steps", "mock-gradient", "mock-weight-sync"]
+    assert [each.code for each in criteria] == ["mock-steps", "mock-weight-sync", "mock-gradient"]

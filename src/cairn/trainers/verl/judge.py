@@ -21,9 +21,10 @@ def judge(shrunk: Shrunk, metrics: Metrics, run: Path) -> list[Criterion]:
     """What the user switched off with --set (saving, validation) is not asked for."""
     settings = shrunk.recipe.settings
     trained = {step: values for step, values in sorted(metrics.items()) if step > 0}  # step 0 only validates
-    criteria = [_steps(trained, shrunk.steps), _gradient(trained)]
+    criteria = [_steps(trained, shrunk.steps)]
     if not settings.get("algorithm.rollout_correction.bypass_mode"):  # there the trainer computes nothing to compare
         criteria.append(_agreement(trained))
+    criteria.append(_gradient(trained))  # after the sync: an engine without weights also earns equal rewards
     if settings.get("distillation.enabled"):
         criteria.append(_teacher(trained))
     if shrunk.recipe.data.get("val") and _is_on(settings.get("trainer.test_freq")):
