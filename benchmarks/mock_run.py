@@ -10,6 +10,7 @@ set size summed over all of a run's processes, Cairn's own included: a shared pa
 import contextlib
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -53,10 +54,10 @@ def measure(command, marker):
 
 def plain_command(folder):
     """What Cairn ran, read from its record, from the first step again."""
-    subprocess.run(["rm", "-r", folder / "checkpoints"], check=True)
+    shutil.rmtree(folder / "checkpoints")
     record = json.loads((folder / "run.json").read_text())
     words = ["docker", "run", "--rm", "--init", "--network=none", "--shm-size=2g", f"--user={os.getuid()}"]
-    words += [f"--volume={m['source']}:{m['target']}:{'rw' if m['writable'] else 'ro'}" for m in record["mounts"]]
+    words += [f"--volume={m['source']}:{m['target']}:{'ro' if m['read_only'] else 'rw'}" for m in record["mounts"]]
     words += [f"--env={name}={value}" for name, value in (record["env"] | {"CAIRN_MOCK_FORK": "0"}).items()]
     run = next(mount["target"] for mount in record["mounts"] if Path(mount["source"]) == folder)
     return [*words, f"--workdir={run}/work", record["image"]["id"], "python", "-m", "cairn_mock", "--", *record["argv"]]
@@ -82,6 +83,7 @@ def main(recipe="dapo_qwen3_8b", rounds="3"):
         seconds, gibibytes = (median(result[part] for result in runs) for part in (0, 1))
         ratios = f"{seconds / base_seconds:.2f} of the time, {gibibytes / base_memory:.2f} of the memory"
         print(f"{label:28} {seconds:5.1f} s {gibibytes:5.2f} GiB   {ratios}")
+    print("target for `cairn run --mock`: at most 0.60 of the time and 1.00 of the memory, and under 6 GiB")
 
 
 if __name__ == "__main__":
