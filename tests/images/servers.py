@@ -120,6 +120,8 @@ class GitServer:
 
 @contextlib.contextmanager
 def git_server(folder):
+    if not shutil.which("git"):
+        pytest.skip("git is not installed")
     port = free_port()
     programs = subprocess.run(["git", "--exec-path"], capture_output=True, text=True, check=True).stdout.strip()
     options = ["--listen=127.0.0.1", f"--port={port}", f"--base-path={folder}", "--export-all"]
