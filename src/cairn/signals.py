@@ -11,6 +11,10 @@ class Terminated(KeyboardInterrupt):
     """SIGTERM arrived."""
 
 
+def signal_behind(stop: KeyboardInterrupt) -> signal.Signals:
+    return signal.SIGTERM if isinstance(stop, Terminated) else signal.SIGINT
+
+
 @contextlib.contextmanager
 def handling(handler: Callable[[signal.Signals], None], *numbers: signal.Signals) -> Iterator[None]:
     previous = [signal.signal(number, lambda given, _: handler(signal.Signals(given))) for number in numbers]

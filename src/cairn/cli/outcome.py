@@ -15,7 +15,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from cairn.findings import CairnError, Finding, error, has_errors
-from cairn.signals import Terminated, raise_on_sigterm
+from cairn.signals import raise_on_sigterm, signal_behind
 from cairn.terminal import print_findings
 
 
@@ -50,7 +50,7 @@ def _attempt(action: Callable[[], Result]) -> Result:
     except CairnError as fault:
         return _failure(fault.exit_code, *fault.findings)
     except KeyboardInterrupt as stop:
-        number = signal.SIGTERM if isinstance(stop, Terminated) else signal.SIGINT
+        number = signal_behind(stop)
         return _failure(128 + number, error("interrupted", f"Stopped by {number.name}."))
     except BrokenPipeError:
         raise

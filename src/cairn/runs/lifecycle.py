@@ -18,7 +18,7 @@ from cairn.runs.record import RunOptions
 from cairn.runs.starting import job_of, open_attempt, preflight, prepare, secret_values
 from cairn.runs.supervising import clear, deferred_signals, end_run, hand_over, supervise
 from cairn.runs.watching import Audience
-from cairn.signals import Terminated, handling
+from cairn.signals import handling, signal_behind
 from cairn.stack import Stack
 from cairn.terminal import say
 from cairn.trainers import trainer_for
@@ -86,7 +86,7 @@ def launch(
     except KeyboardInterrupt as stop:
         if run.record.status == "running" and not run.record.attempts:
             end_run(run, "stopped")
-        return Launched(run, signal.SIGTERM if isinstance(stop, Terminated) else signal.SIGINT)
+        return Launched(run, signal_behind(stop))
     except (CairnError, OSError):
         if not run.record.attempts:  # nothing ran, so there is nothing to keep
             shutil.rmtree(run.folder, ignore_errors=True)
