@@ -70,8 +70,10 @@ class Handler(BaseHTTPRequestHandler):
         except ConnectionError:
             pass
 
-    def json(self, data, status=200):
+    def json(self, data, status=200, headers=()):
         self.send_response(status)
+        for header in headers:
+            self.send_header(*header)
         self.send_header("Content-Type", "application/json")
         self.end_headers()
         self.wfile.write(json.dumps(data).encode())
@@ -99,8 +101,15 @@ class Handler(BaseHTTPRequestHandler):
         fault = hub.faults[name].pop(0) if hub.faults.get(name) else None
         if isinstance(fault, int):
             return self.json({}, fault)
+        if isinstance(fault, dict):
+            return self.json({}, 429, fault.items())
+        if fault == "misplaced":
+            start //= 2
         body = bytes(len(content) - start) if fault == "corrupt" else content[start:]
-        self.send_response(206 if hub.serves_ranges else 200)
+        # ModelScope sends a part with status 200.
+        self.send_response(206 if hub.serves_ranges and not self.path.startswith("/api/v1/") else 200)
+        if hub.serves_ranges:
+            self.send_header("Content-Range", f"bytes {start}-{len(content) - 1}/{len(content)}")
         self.send_header("Content-Length", len(body))
         self.end_headers()
         self.wfile.write(body[:300_000] if fault in ("cut", "stall") else body)
@@ -152,7 +161,8 @@ class Hub(ThreadingHTTPServer):
 
 @pytest.fixture(autouse=True)
 def own_caches(tmp_path, monkeypatch):
-    for name in ("HF_HUB_CACHE", "HF_TOKEN", "HF_HUB_OFFLINE", "CAIRN_HUB", "MODELSCOPE_API_TOKEN"):
+    caches = ("HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE")
+    for name in (*caches, "HF_TOKEN", "HF_HUB_OFFLINE", "CAIRN_HUB", "MODELSCOPE_API_TOKEN"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("HF_HOME", str(tmp_path / "hf"))
     monkeypatch.setenv("MODELSCOPE_CACHE", str(tmp_path / "ms"))

@@ -93,6 +93,36 @@ def test_a_server_that_ignores_ranges(fetch, hub, weights):
     assert contents(weights) == hub.files
 
 
+def test_a_part_from_the_wrong_place_is_not_appended(fetch, hub, weights):
+    hub.faults[hub.shards[0]] = ["cut", "misplaced"]
+    outcome, _ = fetch()
+    assert contents(weights) == hub.files
+    assert outcome.bytes <= sum(map(len, hub.files.values())) + 300_000
+
+
+@pytest.mark.parametrize(
+    ("name", "headers"),
+    [
+        ("huggingface", {"RateLimit": '"resolvers";r=0;t=1'}),
+        ("huggingface", {"Retry-After": "1"}),
+        ("modelscope", {"Retry-After": "1"}),
+    ],
+)
+def test_a_rate_limit_is_waited_out(fetch, hub, weights, capsys, name, headers):
+    hub.faults["config.json"] = [headers]
+    started = time.monotonic()
+    fetch(name)
+    assert time.monotonic() - started > 2 and "Waiting 2 s" in capsys.readouterr().err
+    assert contents(weights) == hub.files
+
+
+def test_a_rate_limit_of_hours_ends_the_fetch_and_names_the_token(fetch, hub):
+    hub.faults["config.json"] = [{"Retry-After": "7200"}]
+    with pytest.raises(CairnError) as raised:
+        fetch()
+    assert "HF_TOKEN" in raised.value.findings[0].fix and hub.reads.count(("config.json", 0)) == 1
+
+
 def test_a_server_that_keeps_failing_is_given_up(fetch, hub):
     hub.serves_ranges, hub.faults[hub.shards[0]] = False, ["cut"] * 50
     assert refusal(fetch) == (3, "download")
@@ -182,6 +212,15 @@ def test_a_hub_cache_is_linked_with_no_network(fetch, hub, weights, tmp_path, pl
     assert not hub.requests
     assert {path.resolve().parent for path in weights.glob("[!.]*")} == {tmp_path / place}
     assert fetch(verify=True)[0].status == "verified"
+
+
+@pytest.mark.parametrize("variable", ["HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE"])
+def test_the_cache_is_found_where_huggingface_hub_puts_it(fetch, hub, tmp_path, monkeypatch, variable):
+    monkeypatch.setenv("DISK", str(tmp_path))
+    monkeypatch.setenv(variable, "$DISK/moved")
+    put(tmp_path / "moved/models--Acme--Tiny-0.1/snapshots/abc", hub.files)
+    put(tmp_path / "moved/models--Acme--Tiny-0.1", {"refs/main": b"abc"})
+    assert (fetch()[0].status, hub.requests) == ("linked", [])
 
 
 def test_an_incomplete_cache_gives_what_it_has(fetch, hub, weights, tmp_path):

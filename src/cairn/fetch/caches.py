@@ -18,7 +18,7 @@ class Cached:
 
 
 def _setting(name: str, default: Path) -> Path:
-    return Path(os.environ.get(name) or default).expanduser().absolute()
+    return Path(os.path.expandvars(os.environ.get(name) or default)).expanduser().absolute()
 
 
 def cached_copies(repo: str, kind: Kind, revision: str | None, root: Path) -> list[Cached]:
@@ -29,7 +29,8 @@ def cached_copies(repo: str, kind: Kind, revision: str | None, root: Path) -> li
 def _candidates(repo: str, kind: Kind, revision: str | None, root: Path) -> Iterator[Cached]:
     home = _setting("HF_HOME", _setting("XDG_CACHE_HOME", Path.home() / ".cache") / "huggingface")
     flat = repo.replace("/", "--")
-    for cache in (_setting("HF_HUB_CACHE", home / "hub"), root / "cache/huggingface/hub"):
+    hub_cache = _setting("HF_HUB_CACHE", _setting("HUGGINGFACE_HUB_CACHE", home / "hub"))
+    for cache in (hub_cache, root / "cache/huggingface/hub"):
         own = cache / f"{kind}s--{flat}"
         try:
             commit = (own / "refs" / (revision or "main")).read_text().strip()

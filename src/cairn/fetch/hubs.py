@@ -19,7 +19,7 @@ from urllib.parse import urlsplit
 from cairn.findings import InputError, MachineError, did_you_mean, error, missing_extra
 
 Kind = Literal["model", "dataset"]
-Body = tuple[int, Iterator[bytes]]  # the HTTP status, and the content
+Body = tuple[int, Iterator[bytes]]  # where in the file the content begins, and the content
 _TIMEOUT_SECONDS = 60
 _CHUNK_BYTES = 1 << 16  # a broken connection loses the chunk that it was filling
 
@@ -50,6 +50,12 @@ class Hub(Protocol):
 
 def _from(offset: int) -> dict[str, str]:
     return {"Range": f"bytes={offset}-", "Accept-Encoding": "identity"}
+
+
+def _start(headers: Mapping[str, str]) -> int:
+    """The status does not tell: ModelScope sends a part with 200."""
+    found = re.match(r"bytes +([0-9]{1,18})-", headers.get("Content-Range", ""))
+    return int(found[1]) if found else 0
 
 
 class HuggingFace:
@@ -86,7 +92,7 @@ class HuggingFace:
         headers = build_hf_headers() | _from(offset)
         with get_session().stream("GET", url, headers=headers, timeout=timeout, follow_redirects=True) as response:
             response.raise_for_status()
-            yield response.status_code, response.iter_bytes(_CHUNK_BYTES)
+            yield _start(response.headers), response.iter_bytes(_CHUNK_BYTES)
 
 
 class ModelScope:
@@ -117,7 +123,7 @@ class ModelScope:
     @contextlib.contextmanager
     def read(self, snapshot: Snapshot, file: str, offset: int) -> Iterator[Body]:
         with self._client.download_stream(snapshot.repo, snapshot.kind, file, snapshot.revision, _from(offset)) as got:
-            yield got.status_code, got.iter_content(_CHUNK_BYTES)
+            yield _start(got.headers), got.iter_content(_CHUNK_BYTES)
 
 
 _HUBS: dict[str, Callable[[str | None], Hub]] = {"huggingface": HuggingFace, "modelscope": ModelScope}
@@ -159,6 +165,14 @@ def status_of(fault: Exception) -> int | None:
     return getattr(fault, "status_code", None) or getattr(response, "status_code", None)
 
 
+def wait_asked_by(fault: Exception) -> int:
+    """The seconds that a hub asks to be left alone, or 0. Hugging Face counts requests in windows of five minutes."""
+    headers = getattr(getattr(fault, "response", None), "headers", {})
+    spent = re.search(r"\br=0\s*;\s*t=([0-9]+)", headers.get("RateLimit", ""))
+    asked = str(spent[1] if spent else getattr(fault, "retry_after", None) or headers.get("Retry-After", ""))
+    return int(asked) + 1 if re.fullmatch(r"[0-9]{1,9}", asked) else 0
+
+
 def hub_error(hub: Hub, what: str, fault: Exception) -> MachineError:
     """The clients' own messages are left out where they may hold a signed address."""
     status, place = status_of(fault), public_address(hub.endpoint)
@@ -170,4 +184,7 @@ def hub_error(hub: Hub, what: str, fault: Exception) -> MachineError:
     if isinstance(fault, json.JSONDecodeError):
         cause = "what answers is not a hub, but perhaps a proxy's login page"
     fix = "Run it again: it goes on where it stopped. Or use --endpoint with a mirror, or another --hub."
+    if status == 429:
+        cause = "it limits the rate of requests (HTTP 429)"
+        fix = f"Run it again later: it goes on where it stopped. With {token} set, the limit is your own."
     return MachineError(error("download", f"Cannot get {what} from {place}: {cause.rstrip('.')}.", fix=fix))

@@ -8,12 +8,13 @@ import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from cairn.fetch.hubs import Hub, HubFile, Snapshot, hub_error, status_of
+from cairn.fetch.hubs import Hub, HubFile, Snapshot, hub_error, status_of, wait_asked_by
 from cairn.findings import MachineError, error
 from cairn.host.sizes import human_size
+from cairn.terminal import say
 
 _PAUSES = (0.5, 1, 2, 4, 8)  # seconds after each failure in a row that brought no byte
-_PARTIAL_CONTENT = 206
+_LONGEST_WAIT = 600  # seconds, for a hub that asks for a pause
 
 
 class Digest:
@@ -90,18 +91,22 @@ class _Transfer:
             if self.digest.size > furthest:
                 failures, furthest = 0, self.digest.size
                 continue
-            status = status_of(fault) or 500
-            if failures == len(_PAUSES) or (status < 500 and status not in (408, 429)):
+            status, asked = status_of(fault) or 500, wait_asked_by(fault)
+            if failures == len(_PAUSES) or asked > _LONGEST_WAIT or (status < 500 and status not in (408, 429)):
                 raise hub_error(self.hub, f"{self.name} of {self.snapshot.repo}", fault)
-            self.progress.stop.wait(_PAUSES[failures])
+            if asked:
+                say(f"Waiting {asked} s for {self.name}, as the hub asks")
+            self.progress.stop.wait(max(asked, _PAUSES[failures]))
             failures += 1
 
     def _append(self) -> None:
-        with self.hub.read(self.snapshot, self.name, self.digest.size) as (status, chunks):
+        with self.hub.read(self.snapshot, self.name, self.digest.size) as (start, chunks):
             if self.progress.stop.is_set():
                 return
-            if status != _PARTIAL_CONTENT:
+            if start != self.digest.size:
                 self.restart()
+                if start:
+                    raise ConnectionError("it sent another part of the file than was asked for")
             with self.part.open("ab", buffering=0) as out:
                 for chunk in chunks:
                     if self.progress.stop.is_set() or self.digest.size > self.file.size:
