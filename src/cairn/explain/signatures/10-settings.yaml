@@ -94,10 +94,7 @@ signatures:
     examples: ["ValueError: When using sequence parallelism for actor/ref policy, you must enable `use_remove_padding`."]
 
   - code: unknown-value
-    lines:
-      - "Unknown advantage estimator simply: <value>"
-      - "Unknown advantage estimator: <value>"
-      - "'<value>' is not a valid AdvantageEstimator"
+    lines: ["Unknown advantage estimator simply: <value>", "Unknown advantage estimator: <value>"]
     message: algorithm.adv_estimator is {value}, and verl has no advantage estimator of that name.
     fix: Choose one that verl has, such as grpo, gae, rloo, remax or reinforce_plus_plus. DAPO uses grpo.
     keys: [algorithm.adv_estimator]
@@ -202,7 +199,7 @@ signatures:
     message: Megatron's flags describe another model than config.json does ({text}).
     fix: Source the model file that belongs to these weights. In a recipe, remove the model's flags, which Cairn derives from config.json.
     keys: [model, num-layers, hidden-size, rotary-base, untie-embeddings-and-output-weights]
-    source: slime issue 1730
+    source: slime, slime/backends/megatron_utils/arguments.py
     examples: ["AssertionError: hf_validate_args failed: hidden_size in hf config 2560 is not equal to hidden_size 4096"]
 
   - code: token-budget-too-small
@@ -264,11 +261,15 @@ signatures:
   - code: broken-script
     lines:
       - "$'\\r': command not found"
-      - "^M: bad interpreter"
+      - "sh^M: bad interpreter"
+      - "env: <>sh\\r<>: No such file or directory"
     message: The shell script has Windows line ends.
     fix: Convert it with dos2unix, or let `cairn import` turn it into a recipe.
-    source: bash 5.2
-    examples: ["run.sh: line 2: $'\\r': command not found"]
+    source: bash; GNU env
+    examples:
+      - "run.sh: line 2: $'\\r': command not found"
+      - "bash: ./run.sh: /bin/bash^M: bad interpreter: No such file or directory"
+      - "/usr/bin/env: ‘bash\\r’: No such file or directory"
 
   - code: broken-script
     lines: [": line <#line>: <name>: unbound variable"]

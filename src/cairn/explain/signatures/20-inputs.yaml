@@ -114,6 +114,7 @@ signatures:
     lines:
       - "sequence_length=<#length> is larger than max_length=<#limit>"
       - "Prompt length <#length> is longer than <#limit>"
+      - "Prompt length (<#length>) exceeds the model's maximum context length (<#limit>)"
       - "Prompt length (<#length>) leaves no room to generate within the model's maximum context length (<#limit>)"
       - "prompt (length <#length>) is longer than the maximum model length of <#limit>"
     message: A prompt has {length} tokens, and the limit is {limit}.
@@ -121,7 +122,9 @@ signatures:
     slime_fix: Set rollout-max-prompt-len, which drops longer prompts, or raise the engine's context length.
     keys: [data.max_prompt_length, data.filter_overlong_prompts, data.truncation, max_model_len, rollout-max-prompt-len]
     source: verl, verl/utils/torch_functional.py and verl/workers/rollout/vllm_rollout/vllm_async_server.py
-    examples: ["NotImplementedError: sequence_length=700 is larger than max_length=512"]
+    examples:
+      - "NotImplementedError: sequence_length=700 is larger than max_length=512"
+      - "ValueError: Prompt length (4200) exceeds the model's maximum context length (4096)."
 
   - code: no-chat-template
     lines: ["Cannot use chat template functions because tokenizer.chat_template is not set"]
@@ -225,10 +228,17 @@ signatures:
     examples: ["ValueError: num_gen_batches=10 >= max_num_gen_batches=10. Generated too many."]
 
   - code: logger-login
-    lines: ["api_key not configured (no-tty)", "api key not configured (no-tty)", "UsageError: No API key configured", "CommError: Run initialization has timed out"]
+    lines:
+      - "api_key not configured (no-tty)"
+      - "api key not configured (no-tty)"
+      - "UsageError: No API key configured"
+      - "AuthenticationError: No API key found"
+      - "CommError: Run initialization has timed out"
     message: The metrics service has no key, or cannot be reached.
     fix: Export WANDB_API_KEY (or SWANLAB_API_KEY) in your shell, or set trainer.logger to [console].
     slime_fix: Export WANDB_API_KEY in your shell, or remove use-wandb.
     keys: [trainer.logger, use-wandb]
-    source: wandb, wandb/sdk/wandb_login.py
-    examples: ["wandb.errors.errors.UsageError: api_key not configured (no-tty). call wandb.login(key=[your_api_key])"]
+    source: wandb, wandb/sdk/wandb_login.py; SwanLab
+    examples:
+      - "wandb.errors.errors.UsageError: api_key not configured (no-tty). call wandb.login(key=[your_api_key])"
+      - "swanlab.exceptions.AuthenticationError: No API key found. Please login with `swanlab login`"

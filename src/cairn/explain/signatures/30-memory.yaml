@@ -110,6 +110,7 @@ signatures:
     lines:
       - "killed due to the node running low on memory"
       - "was <used> / <total> (<>), which exceeds the memory usage threshold"
+      - "Memory on the node (<>) was <used> used / <total> limit"
       - "Workers (tasks / actors) killed due to memory pressure"
       - "DefaultCPUAllocator: can't allocate memory"
       - "DefaultCPUAllocator: not enough memory"
@@ -120,7 +121,9 @@ signatures:
     fix: Offload less to the host, use more nodes, or raise the container's memory limit. Saving a checkpoint and loading weights are the usual peaks.
     keys: [param_offload, optimizer_offload, optimizer_offload_fraction, optimizer-cpu-offload, hardware.nodes]
     source: Ray; PyTorch
-    examples: ["ray.exceptions.OutOfMemoryError: 2 worker(s) were killed due to the node running low on memory."]
+    examples:
+      - "ray.exceptions.OutOfMemoryError: 2 worker(s) were killed due to the node running low on memory."
+      - "Memory on the node (IP: 192.0.2.7, ID: 5f) was 246.41GB used / 251.54GB limit (0.979583)"
 
   - code: shm-too-small
     lines: ["insufficient shared memory (shm)", "unable to allocate shared memory", "unable to write to file </torch_", "exceeds /dev/shm size"]

@@ -44,7 +44,7 @@ signatures:
     lines: ["dcmi module initialize failed. ret is -8005", "because the device is used. ret is -8020"]
     message: The driver refuses this container, usually because another container holds the device.
     fix: Stop the other container or take free devices; `cairn doctor` shows which are busy. If none is, your user may lack the group of /dev/davinci*, or the driver is unusable.
-    source: vllm-ascend issue 2698
+    source: users' reports on vllm-ascend
     examples: ["dcmi model initialized failed, because the device is used. ret is -8020"]
 
   - code: device-unusable
@@ -86,7 +86,11 @@ signatures:
 
   - code: nan-training
     rank: symptom
-    lines: ["rollout_probs_diff_max:nan", "rollout_corr/kl:nan", "'train/train_rollout_logprob_abs_diff': nan"]
+    lines:
+      - "rollout_probs_diff_max:nan"
+      - "rollout_corr/kl:nan"
+      - "rollout_corr/kl:np.float64(nan)"
+      - "'train/train_rollout_logprob_abs_diff': nan"
     message: The inference engine's log-probabilities are NaN.
     fix: Use bfloat16 for both training and rollout, since float16 overflows on NPUs, and set VLLM_ASCEND_ENABLE_NZ=0.
     keys: [dtype, model_dtype, fp16, env.VLLM_ASCEND_ENABLE_NZ]
@@ -97,6 +101,7 @@ signatures:
     rank: symptom
     lines:
       - "actor/pg_loss:nan"
+      - "actor/pg_loss:np.float64(nan)"
       - "actor/grad_norm:nan"
       - "actor/grad_norm:np.float64(nan)"
       - "'train/loss': nan"
@@ -108,7 +113,9 @@ signatures:
     fix: Resume from the last good checkpoint with a lower learning rate. See that the reward is always finite, and use bfloat16 instead of float16.
     keys: [optim.lr, dtype, lr]
     source: verl's console logger; Megatron-LM
-    examples: ["step:212 - actor/entropy:0.02 - actor/pg_loss:nan - actor/grad_norm:nan"]
+    examples:
+      - "step:212 - actor/entropy:0.02 - actor/pg_loss:nan - actor/grad_norm:nan"
+      - "step:212 - actor/entropy:0.02 - actor/pg_loss:np.float64(nan)"
 
   - code: hardware-fault
     lines:
@@ -116,7 +123,7 @@ signatures:
       - "SUSPECT MEM ERROR"
       - "HBM MULTI BIT ECC ERROR"
       - "task scheduler loses the heartbeat"
-    error_codes: [507010, 507053, 507054, 507901]
+    error_codes: [507010, 507053, 507054, 507055, 507901]
     message: The device reports a fault of its memory, or has stopped answering. No setting causes this.
     fix: Check npu-smi info -t health, run Huawei's ascend-fd on the node's CANN and device logs, and resume on other devices.
     source: torch-npu, torch_npu/csrc/core/npu/NPUErrorCodes.h

@@ -42,6 +42,8 @@ signatures:
     rank: symptom
     lines:
       - "Failed to fetch: `"
+      - "Failed to fetch: http"
+      - "E: Failed to fetch http"
       - "Temporary failure resolving '"
       - "Could not resolve host: "
       - "invalid peer certificate"
@@ -50,7 +52,10 @@ signatures:
     message: A download failed, because a server cannot be reached or its certificate is not trusted.
     fix: Check the network, the proxy and its certificate, or name a mirror. `cairn bundle` carries a stack to a machine with no network.
     source: uv, apt, curl and git
-    examples: ["#7 12.03 error: Failed to fetch: `https://index.example/simple/ray/`"]
+    examples:
+      - "#7 12.03 error: Failed to fetch: `https://index.example/simple/ray/`"
+      - "#7 12.03 error: Failed to fetch: https://index.example/simple/ray/"
+      - "#6 31.20 E: Failed to fetch http://mirror.example/pool/main/g/git/git.deb  Connection timed out"
 
   - code: base-image-unreachable
     lines: ["failed to resolve source metadata for <image>: ", "pull access denied for <image>,", "failed to create LLB definition"]
@@ -91,7 +96,7 @@ signatures:
     lines: ["No module named 'triton._C.libtriton.ascend'", "cannot import name 'ascend' from 'triton._C.libtriton'"]
     message: triton and triton-ascend have overwritten each other's files.
     fix: Uninstall both, then install triton-ascend with --no-deps as the last step.
-    source: vllm-ascend pull requests 7497 and 7790
+    source: users' reports on vllm-ascend
     examples: ["ImportError: cannot import name 'ascend' from 'triton._C.libtriton'"]
 
   - code: cann-torch-npu-mismatch
@@ -104,7 +109,7 @@ signatures:
     message: torch-npu was built for another CANN, NNAL or torch than the installed one.
     fix: Take the toolkit, kernels, NNAL, torch and torch-npu from one row of `cairn stacks`.
     keys: [stack.cann]
-    source: vllm-ascend issue 750; torch-npu's op-plugin
+    source: a user's report on vllm-ascend; torch-npu's op-plugin
     examples: ["RuntimeError: aclnnGroupedMatmulV5 or aclnnGroupedMatmulV5GetWorkspaceSize not in libopapi.so, or libopapi.sonot found."]
 
   - code: vllm-stack-version-mismatch
@@ -143,8 +148,22 @@ signatures:
     message: vLLM found a flash_attn that is only a placeholder, as MindSpeed makes one, and tried to use it.
     fix: Take verl and vllm-ascend from one row of `cairn stacks`; vllm-ascend 0.13 is the release that users met this with.
     keys: [stack.cann]
-    source: verl issue 6224; vllm-ascend issues 5563 and 6555
+    source: users' reports on verl and vllm-ascend
     examples: ["ModuleNotFoundError: No module named 'flash_attn.ops'; 'flash_attn' is not a package"]
+
+  - code: python-dependency-drift
+    raised: ["^AttributeError: 'tuple' object has no attribute 'softmax'"]
+    frames: [in _qwen3_sparse_moe_routed_forward_npu]
+    message: verl's NPU code for Qwen3's experts under FSDP is written for transformers 4, and transformers 5 is installed.
+    fix: Use --cann 9.1.0, whose verl takes both, or --cann 8.5.0, which has transformers 4; or set model_engine to megatron.
+    keys: [stack.cann, model]
+    source: verl 0.8.0, verl/models/transformers/npu_patch.py, with transformers 5.3.0
+    examples:
+      - |
+        Traceback (most recent call last):
+          File "/verl/verl/models/transformers/npu_patch.py", line 151, in _qwen3_sparse_moe_routed_forward_npu
+            routing_weights = F.softmax(router_logits, dim=1, dtype=torch.float)
+        AttributeError: 'tuple' object has no attribute 'softmax'
 
   - code: python-dependency-drift
     lines: ["TensorDict does not support membership checks with the `in` keyword"]

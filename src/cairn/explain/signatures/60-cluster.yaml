@@ -15,12 +15,14 @@ signatures:
   - code: ray-resources-unmet
     rank: symptom
     in_warnings: true
-    lines: ["No available node types can fulfill resource request"]
+    lines: ["No available node types can fulfill resource request", "No available node types can fulfill placement group"]
     message: Ray waits for resources that no node has.
     fix: Compare `ray status` with the request. Ascend devices are the resource NPU, not GPU, and each worker needs CPUs too.
     keys: [hardware.nodes, hardware.devices, ray_init.num_cpus]
-    source: Ray, python/ray/autoscaler/_private/autoscaler.py
-    examples: ["(autoscaler +8s) Error: No available node types can fulfill resource request {'GPU': 1.0, 'CPU': 1.0}."]
+    source: Ray, python/ray/autoscaler
+    examples:
+      - "(autoscaler +8s) Error: No available node types can fulfill resource request {'GPU': 1.0, 'CPU': 1.0}."
+      - "(autoscaler +8s) No available node types can fulfill placement group requests (detail=5f:STRICT_PACK|PENDING)"
 
   - code: ray-unreachable
     lines:
@@ -71,22 +73,27 @@ signatures:
     examples: ["EI0005: [PID: 4021] The arguments for collective communication are inconsistent between ranks, parameter count"]
 
   - code: ray-workers-cannot-start
-    lines: ["Unable to register worker with raylet"]
+    lines: ["Unable to register worker with raylet", "Failed to register worker to Raylet"]
+    harmless_after: &finished ["Final validation metrics", "Training Progress: 100%"]
     rank: symptom
     message: Ray's workers cannot reach their node's raylet. It may have started a worker for each of more cores than the job may use.
     fix: Set ray_kwargs.ray_init.num_cpus to the number of cores that the container or the Slurm job has.
     keys: [ray_init.num_cpus]
-    source: verl, docs/faq/faq.rst
-    examples: ["core_worker.cc:223: Failed to register worker to Raylet: IOError: Unable to register worker with raylet."]
+    source: Ray; verl, docs/faq/faq.rst
+    examples:
+      - "core_worker.cc:223: Failed to register worker to Raylet: IOError: Unable to register worker with raylet."
+      - "Failed to register worker to Raylet: IOError: Failed to read data from the socket: End of file"
 
   - code: engine-unreachable
     rank: aftermath
-    lines: ["Max retries exceeded with url: /get_model_info"]
+    lines: ["Max retries exceeded with url: /get_model_info", "Max retries exceeded with url: /model_info"]
     message: An SGLang server does not answer. It ended, or lost its port to another server on the node.
     fix: Look for its own error further up. If there is none, run fewer and larger engines.
     keys: [rollout-num-gpus-per-engine]
-    source: slime, docs/en/get_started/qa.md
-    examples: ["requests.exceptions.ConnectionError: HTTPConnectionPool(port=10000): Max retries exceeded with url: /get_model_info"]
+    source: slime, docs/en/get_started/qa.md; SGLang 0.5.7, srt/entrypoints/http_server.py
+    examples:
+      - "requests.exceptions.ConnectionError: HTTPConnectionPool(port=10000): Max retries exceeded with url: /get_model_info"
+      - "requests.exceptions.ConnectionError: HTTPConnectionPool(port=10000): Max retries exceeded with url: /model_info"
 
   - code: hccl-link-fault
     rank: symptom
@@ -98,12 +105,15 @@ signatures:
     examples: ["EI0013: [PID: 4021] An error CQE occurred during operator execution."]
 
   - code: port-in-use
-    lines: ["EADDRINUSE", "Errno 98] Address already in use", "errno: 98 - Address already in use"]
+    lines: ["EADDRINUSE", "Errno 98] <>Address already in use", "errno: 98 - Address already in use"]
     rank: exception
     message: A port that the job needs is taken.
     fix: End what is left of an earlier run, and keep Ray's ports apart from HCCL's ranges.
-    source: PyTorch
-    examples: ["torch.distributed.DistNetworkError: The server socket has failed to listen on any local network address. port: 29500, code: -98, name: EADDRINUSE"]
+    source: PyTorch; Python's socket and asyncio
+    examples:
+      - "torch.distributed.DistNetworkError: The server socket has failed to listen on any local network address. port: 29500, code: -98, name: EADDRINUSE"
+      - "OSError: [Errno 98] Address already in use"
+      - "OSError: [Errno 98] error while attempting to bind on address ('127.0.0.1', 8000): address already in use"
 
   - code: wrong-interface
     lines: ["Unable to find address for: <name>", "Gloo connectFullMesh failed"]
@@ -115,11 +125,19 @@ signatures:
 
   - code: worker-crashed
     rank: symptom
-    lines: ["Fatal Python error: Segmentation fault", "Fatal Python error: Aborted", "Fatal Python error: Bus error", "*** SIGSEGV received", "Segmentation fault (core dumped)"]
+    lines:
+      - "Fatal Python error: Segmentation fault"
+      - "Fatal Python error: Aborted"
+      - "Fatal Python error: Bus error"
+      - "*** SIGSEGV received"
+      - "Segmentation fault (core dumped)"
+      - ": line <#>: <#> Segmentation fault"
     message: A process crashed in native code.
     fix: The stack below the line names the library. Packages of different stacks are the usual reason; compare with `cairn stacks`.
-    source: Python's faulthandler
-    examples: ["(WorkerDict pid=412) Fatal Python error: Segmentation fault"]
+    source: Python's faulthandler; bash 5.2
+    examples:
+      - "(WorkerDict pid=412) Fatal Python error: Segmentation fault"
+      - "run.sh: line 9:  4711 Segmentation fault      (core dumped) python3 -m verl.trainer.main_ppo"
 
   - code: node-absent
     rank: symptom
@@ -151,11 +169,17 @@ signatures:
   - code: node-lost
     rank: symptom
     in_warnings: true
-    lines: ["has been marked dead because the detector has missed too many heartbeats", "The actor is dead because its node has died", "The actor died because its node has died"]
+    lines:
+      - "has been marked dead because the detector has missed too many heartbeats"
+      - "The actor is dead because its node has died"
+      - "The actor died because its node has died"
+      - "Task failed because the node it was running on is dead or unavailable"
     message: Ray lost a whole node.
     fix: Read that node's own log and `dmesg`; it ran out of memory, restarted or lost its network.
     source: Ray
-    examples: ["(raylet) The node with node id: 5f and address: 192.0.2.7 has been marked dead because the detector has missed too many heartbeats from it."]
+    examples:
+      - "(raylet) The node with node id: 5f and address: 192.0.2.7 has been marked dead because the detector has missed too many heartbeats from it."
+      - "ray.exceptions.NodeDiedError: Task failed because the node it was running on is dead or unavailable. Node IP: 192.0.2.7"
 
   - code: interrupted
     rank: symptom
@@ -198,7 +222,8 @@ signatures:
       - "Timed out waiting <#>ms for"
       - "DistStoreError"
       - "DistNetworkError"
-    harmless_after: &finished ["Final validation metrics", "Training Progress: 100%"]
+    error_codes: [507057]
+    harmless_after: *finished
     message: A rank lost its connection to a peer, which ended or never arrived.
     fix: Look for an earlier error in the other nodes' logs (`cairn explain LOG --also LOG`).
     source: Gloo
