@@ -37,6 +37,13 @@ def free_port() -> int:
         return int(probe.getsockname()[1])
 
 
+def ip_of(host: str) -> str:
+    try:
+        return socket.gethostbyname(host)
+    except OSError as fault:
+        fail(f"{host} has no IPv4 address on this node: {fault.strerror}")
+
+
 def wait_for_port(address: str, deadline: float, ray_start: subprocess.Popen[bytes] | None = None) -> bool:
     host, _, port = address.rpartition(":")
     while time.monotonic() < deadline:
@@ -61,11 +68,11 @@ def running(command: list[str], **options: Any) -> Iterator[subprocess.Popen[byt
 
 
 def ray_start_command(options: argparse.Namespace, rank: int) -> list[str]:
-    # Ray's own count misses devices from the eleventh on, so it is declared.
+    # Ray would count every device that it sees, and older releases miss those from the eleventh on.
     resources = {MARK.format(rank): 1, **({"NPU": options.npus} if options.npus else {})}
     command = [sys.executable, "-m", "ray.scripts.scripts", "start", "--block", "--disable-usage-stats"]
     command += [f"--resources={json.dumps(resources)}", f"--num-gpus={options.gpus}"]
-    command += [f"--node-ip-address={socket.gethostbyname(os.environ.get('CAIRN_NODE_ADDRESS') or '127.0.0.1')}"]
+    command += [f"--node-ip-address={ip_of(os.environ.get('CAIRN_NODE_ADDRESS') or '127.0.0.1')}"]
     # Any free ports, so that two runs can share a host.
     command += [f"--dashboard-agent-listen-port={free_port()}", "--min-worker-port=0", "--max-worker-port=0"]
     return [*command, f"--num-cpus={options.cpus}"] if options.cpus else command
@@ -78,24 +85,51 @@ def absent_nodes(names: list[str]) -> str:
     return ", ".join(f"node {rank} ({name})" for rank, name in enumerate(names) if MARK.format(rank) not in present)
 
 
-def submit(command: list[str], api: str) -> int:
+def start_job(client: Any, entrypoint: str, deadline: float) -> str:
+    """The job API answers before the node's agent does, and waits only 10 s for it."""
+    while True:
+        try:
+            return str(client.submit_job(entrypoint=entrypoint))
+        except RuntimeError as fault:
+            if "No available agent" not in str(fault) or time.monotonic() > deadline:
+                raise
+        time.sleep(1)
+
+
+def watch_job(client: Any, job: str) -> Any:
+    """Print a job's log until it ends. A dropped connection does not end the job; a new one repeats the whole log."""
+    shown = 0
+
+    async def stream() -> None:
+        nonlocal shown
+        seen = 0
+        async for text in client.tail_job_logs(job):
+            print(text[shown - seen :], end="", flush=True)
+            seen += len(text)
+            shown = max(shown, seen)
+
+    while True:
+        with contextlib.suppress(RuntimeError):
+            asyncio.run(stream())
+        if (info := client.get_job_info(job)).status.is_terminal():
+            return info
+        time.sleep(1)
+
+
+def submit(command: list[str], api: str, deadline: float) -> int:
     """Run the command as a Ray job. Ray hands a job's entry point to a shell, so the words travel in a file."""
     from ray.job_submission import JobStatus, JobSubmissionClient
 
-    async def stream() -> None:
-        async for text in client.tail_job_logs(job):
-            print(text, end="", flush=True)
-
+    # Docker's settings may give a container a proxy, and Ray's client would send it the job and the token.
+    os.environ["no_proxy"] = api.partition(":")[0]
     with tempfile.NamedTemporaryFile("w", suffix=".json") as words:
         json.dump(command, words)
         words.flush()
         client = JobSubmissionClient(f"http://{api}")
         loader = "import json, os, sys; words = json.load(open(sys.argv[1])); os.execvp(words[0], words)"
-        job = client.submit_job(entrypoint=shlex.join([sys.executable, "-c", loader, words.name]))
+        job = start_job(client, shlex.join([sys.executable, "-c", loader, words.name]), deadline)
         say(f"submitted the Ray job {job}")
-        asyncio.run(stream())
-        while not (info := client.get_job_info(job)).status.is_terminal():
-            time.sleep(1)
+        info = watch_job(client, job)
     if info.status == JobStatus.SUCCEEDED:
         return 0
     say(f"the Ray job {job} ended as {info.status}")
@@ -105,7 +139,7 @@ def submit(command: list[str], api: str) -> int:
 def lead(options: argparse.Namespace, deadline: float) -> int:
     head = os.environ.get("CAIRN_HEAD") or f"127.0.0.1:{os.environ.get('CAIRN_RAY_PORT') or free_port()}"
     host, _, port = head.rpartition(":")
-    head, api = f"{socket.gethostbyname(host)}:{port}", f"127.0.0.1:{free_port()}"
+    head, api = f"{ip_of(host)}:{port}", f"127.0.0.1:{free_port()}"
     start = [*ray_start_command(options, 0), "--head", f"--port={port}", f"--include-dashboard={options.job}"]
     start += ["--dashboard-host=127.0.0.1", f"--dashboard-port={api.partition(':')[2]}"]
     if importlib.util.find_spec("grpc"):  # Ray then insists on its client server, which asks for the token too
@@ -126,7 +160,7 @@ def lead(options: argparse.Namespace, deadline: float) -> int:
 
         codes: list[int] = []
         if options.job:
-            work = threading.Thread(target=lambda: codes.append(submit(options.command, api)), daemon=True)
+            work = threading.Thread(target=lambda: codes.append(submit(options.command, api, deadline)), daemon=True)
         else:
             driver = cleanup.enter_context(running(options.command, env={**os.environ, "RAY_ADDRESS": head}))
             work = threading.Thread(target=lambda: codes.append(driver.wait()), daemon=True)
