@@ -1,5 +1,7 @@
 """What verl is started with."""
 
+import subprocess
+
 import pytest
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hypothesis import given, settings
@@ -107,6 +109,31 @@ def test_only_finished_checkpoints_count(tmp_path):
     (tmp_path / "latest_checkpointed_iteration.txt").write_text("")
     (tmp_path / "global_step_9/data.pt").touch()
     assert [found.step for found in TRAINER.checkpoints(tmp_path)] == [9]
+
+
+@pytest.mark.parametrize(
+    ("release", "folder"), [("0.7.1", "huggingface"), ("0.8.0", "huggingface"), ("0.9.0", "model/huggingface")]
+)
+def test_weights_that_the_bridge_saved_are_copied_not_merged(case, tmp_path, release, folder):
+    saved, target, dense = tmp_path / "actor" / folder, tmp_path / "merged", case(f"dense @{release}")
+    saved.mkdir(parents=True)
+    target.mkdir()
+    (saved / "model.safetensors").write_text("weights")
+    subprocess.run(TRAINER.merge_argv(dense.recipe, dense.stack, str(tmp_path), str(target)), check=True)
+    assert (target / "model.safetensors").read_text() == "weights"
+
+
+@pytest.mark.parametrize(
+    ("line", "backend"),
+    [
+        ("dapo", "fsdp"),
+        ("dense A.megatron.use_dist_checkpointing=true", "megatron"),
+        ("dense @0.7.1 A.megatron.use_mbridge=false", "megatron"),
+    ],
+)
+def test_shards_go_to_verls_merger(case, line, backend):
+    argv = TRAINER.merge_argv(case(line).recipe, case(line).stack, "/from", "/to")
+    assert " ".join(argv[2:]) == f"verl.model_merger merge --backend {backend} --local_dir /from/actor --target_dir /to"
 
 
 def test_a_checkpoint_needs_as_many_devices_as_saved_it(case, tmp_path):

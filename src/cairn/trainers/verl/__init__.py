@@ -9,7 +9,7 @@ from cairn.recipe import Recipe
 from cairn.recipe.catalogue import catalogue_rows
 from cairn.stack import Stack
 from cairn.trainers.base import Checkpoint, Criterion, Invocation, Paths, Shrunk, Trainer
-from cairn.trainers.verl.checkpoints import complete_checkpoints
+from cairn.trainers.verl.checkpoints import complete_checkpoints, merge_argv
 from cairn.trainers.verl.command import invocation
 from cairn.trainers.verl.settings import Settings
 
@@ -54,9 +54,7 @@ class Verl:
         return recipe.with_settings(changes, "resume")
 
     def merge_argv(self, recipe: Recipe, stack: Stack, checkpoint: str, target: str) -> tuple[str, ...]:
-        backend = "megatron" if Settings(recipe, stack).megatron else "fsdp"
-        merger = ("python", "-m", "verl.model_merger", "merge", "--backend", backend)
-        return (*merger, "--local_dir", f"{checkpoint}/actor", "--target_dir", target)
+        return merge_argv(Settings(recipe, stack), checkpoint, target)
 
 
 TRAINER: Trainer = Verl()

@@ -1,4 +1,4 @@
-"""The checkpoints that verl has finished writing."""
+"""The checkpoints that verl has finished writing, and the Hugging Face weights in them."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 
 from cairn.trainers.base import Checkpoint
+from cairn.trainers.verl.settings import ACTOR, Settings
 
 _STEP_FOLDER = re.compile(r"global_step_([0-9]+)")
 _SHARD = re.compile(r"model_world_size_([0-9]+)_rank_[0-9]+\.pt")
@@ -42,3 +43,13 @@ def complete_checkpoints(folder: Path) -> list[Checkpoint]:
         if finished and sum(bool(_SHARD.fullmatch(name)) for name in names) >= (ranks or 0):
             found.append(Checkpoint(int(step[1]), step_folder, ranks))
     return sorted(found, key=lambda checkpoint: checkpoint.step)
+
+
+def merge_argv(settings: Settings, checkpoint: str, target: str) -> tuple[str, ...]:
+    actor, engine = f"{checkpoint}/actor", ACTOR + "megatron."
+    if settings.megatron and settings[engine + "use_mbridge"] and not settings[engine + "use_dist_checkpointing"]:
+        # The bridge saves the model as Hugging Face weights, and leaves no shards of it for verl's merger.
+        folder = "model/huggingface" if settings.release.since("0.9.0") else "huggingface"
+        return ("cp", "-R", f"{actor}/{folder}/.", target)
+    merger = ("python", "-m", "verl.model_merger", "merge", "--backend", "megatron" if settings.megatron else "fsdp")
+    return (*merger, "--local_dir", actor, "--target_dir", target)
