@@ -14,10 +14,9 @@ from cairn.plan.site import DATA_PREFIX, Site
 from cairn.recipe import Recipe, data_files, input_folders, weights_folder
 from cairn.stack import Stack
 from cairn.trainers import trainer_for
-from cairn.trainers.base import Paths, Shrunk
+from cairn.trainers.base import MIN_MOCK_STEPS, Paths, Shrunk
 
 MAX_MOCK_NODES = 2
-MIN_MOCK_STEPS = 2
 MOCK_LAUNCHER = ("python", "-m", "cairn_mock", "--")
 _GIB = 1 << 30
 

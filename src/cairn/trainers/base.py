@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from cairn.stack import Stack
 
 Depth = Literal["train", "train-substitute", "launch"]
+MIN_MOCK_STEPS = 2  # the second step samples from weights that were trained and synced
 
 
 @dataclass(frozen=True)

@@ -9,13 +9,12 @@ from pathlib import Path
 from cairn.findings import InputError, error
 from cairn.recipe import Recipe
 from cairn.stack import Stack
-from cairn.trainers.base import Change, Shrunk
+from cairn.trainers.base import MIN_MOCK_STEPS, Change, Shrunk
 from cairn.trainers.verl.settings import ACTOR, MODEL, ROLLOUT
 from cairn.trainers.verl.shrink_devices import shrink_devices
 from cairn.trainers.verl.shrink_edits import ORIGIN, Edits, at_most, between, never
 from cairn.trainers.verl.shrink_fixture import describe_data, describe_models
 
-_LEAST_STEPS = 2  # the second step samples from weights that were trained and synced
 _OLDEST_VERL = "0.7.1"
 
 _SAMPLES, _GROUP = 64, 8  # per step, and per prompt
@@ -133,7 +132,9 @@ def _shrink_lengths(edits: Edits) -> int:
 def _shrink_schedule(edits: Edits, asked: int | None, steps_per_epoch: int) -> int:
     key = "trainer.total_training_steps"
     reason = "--steps" if asked else "enough to train, sync and sample again"
-    steps = edits.set(key, max(asked or 0, _LEAST_STEPS), reason, never if asked else between(_LEAST_STEPS, math.inf))
+    steps = edits.set(
+        key, max(asked or 0, MIN_MOCK_STEPS), reason, never if asked else between(MIN_MOCK_STEPS, math.inf)
+    )
     epochs = math.ceil(steps / max(steps_per_epoch, 1))
     if edits.size("trainer.total_epochs") < epochs:
         edits.set("trainer.total_epochs", epochs, "the generated rows must last for every step", never)
