@@ -68,6 +68,15 @@ def test_the_recipes_variables_win(tmp_path):
     assert given.items() <= {**plan.env, **plan.nodes[0].env}.items()
 
 
+def test_hccl_ranges_come_from_the_node_and_give_way_to_a_base_port(tmp_path):
+    def ranges(*env):
+        plan = plan_of(tmp_path, overrides=Overrides(env=env))
+        return {name for name in (*plan.env, *plan.nodes[0].env) if name.endswith("_PORT_RANGE")}
+
+    assert ranges() == {"HCCL_HOST_SOCKET_PORT_RANGE", "HCCL_NPU_SOCKET_PORT_RANGE"}
+    assert ranges("HCCL_IF_BASE_PORT=50000") == {"HCCL_NPU_SOCKET_PORT_RANGE"}
+
+
 def test_the_local_runtime_sees_this_machines_paths(tmp_path):
     plan = plan_of(tmp_path, local=True)
     assert f"actor_rollout_ref.model.path={tmp_path}/weights/Qwen/Qwen3-8B-Base" in plan.argv

@@ -10,9 +10,6 @@ from cairn.trainers.verl.settings import DATACLASS_SECTIONS, MODEL, TEACHER, TEA
 
 _ASCEND_ENV = {
     "VLLM_ASCEND_ENABLE_NZ": "0",  # weights in the NZ layout miss the weight sync
-    # The trainer and the engine share each chip, so each needs ports of its own.
-    "HCCL_HOST_SOCKET_PORT_RANGE": "60000-60050",
-    "HCCL_NPU_SOCKET_PORT_RANGE": "61000-61050",
     "HCCL_CONNECT_TIMEOUT": "3600",
     "HCCL_EXEC_TIMEOUT": "3600",
 }
