@@ -1,19 +1,25 @@
-"""The one place that makes a Docker SDK client."""
+"""The one place that makes a Docker SDK client, and that knows how engines and their settings differ."""
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 import shutil
 import subprocess
-from typing import TYPE_CHECKING
-from urllib.parse import urlsplit
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
 
 from cairn.findings import InputError, MachineError, did_you_mean, error
 
 if TYPE_CHECKING:
     from docker import DockerClient
 
+# Old engines give even an internal network a route to the host. This leaves nobody at its other end.
+NO_GATEWAY = {"com.docker.network.bridge.inhibit_ipv4": "true"}
+# The engine's default may be a driver that cannot be read back, or one that rotates the start away. Options that are
+# not named here come from daemon.json, and its `compress` would keep a container with one log file from starting.
+WHOLE_LOG: Any = {"Type": "json-file", "Config": {"max-size": "100g", "max-file": "1", "compress": "false"}}
 _PROBE_SECONDS = 20
 
 
@@ -45,9 +51,13 @@ def connect(host: str | None = None, timeout: int | None = 60) -> DockerClient:
 
 def _with_ssh_port(address: str) -> str:
     """The SDK would pass port 22, which overrides the port in the user's ssh settings."""
-    target = urlsplit(address).netloc
+    target, _, socket = address.removeprefix("ssh://").partition("/")
+    if socket or "[" in target:
+        message = f"The Docker SDK takes neither a socket's path nor an IPv6 address in {address}."
+        fix = "Write ssh://[USER@]HOST[:PORT]. An IPv6 address can get a Host name in ~/.ssh/config."
+        raise InputError(error("usage", message, fix=fix))
     if re.search(r":[0-9]+$", target):
-        return address
+        return f"ssh://{target}"
     settings = subprocess.run(["ssh", "-G", "--", target], capture_output=True, text=True, check=False).stdout
     port = re.search(r"^port ([0-9]+)$", settings, re.MULTILINE)
     return f"ssh://{target}:{port[1] if port else 22}"
@@ -76,6 +86,56 @@ def reachable() -> bool:
     except (InputError, MachineError):  # also a current context that no longer exists
         return False
     return True
+
+
+@contextlib.contextmanager
+def engine_errors(doing: str = "", engine: str | None = None) -> Iterator[None]:
+    """Turn whatever the engine refuses, or a connection to it that breaks, into a finding."""
+    from docker.errors import DockerException
+    from requests import RequestException
+    from urllib3.exceptions import HTTPError  # the SDK reads streams past requests
+
+    try:
+        yield
+    except (DockerException, RequestException, HTTPError) as fault:
+        cause = str(getattr(fault, "explanation", None) or fault)
+        code, fix = "docker", "Look at the engine's own log. `cairn doctor` checks it, the devices and the driver."
+        if "no space left" in cause.lower():
+            code, fix = "disk-full", "Free some space where Docker keeps its images."
+        message = f"Docker could not {doing}: {cause}" if doing else f"Docker failed: {cause}"
+        raise MachineError(error(code, message, engine or "", fix)) from None
+
+
+def inspect_image(client: DockerClient, name: str) -> dict[str, Any] | None:
+    from docker.errors import APIError
+
+    try:
+        return client.images.get(name).attrs
+    except APIError as fault:
+        if fault.is_client_error() or "reference" in str(fault.explanation):  # absent, or no name at all
+            return None
+        raise
+
+
+def _has_security_option(info: Mapping[str, Any], name: str) -> bool:
+    return any(option.split(",")[0] == f"name={name}" for option in info.get("SecurityOptions") or ())
+
+
+def is_rootless(info: Mapping[str, Any]) -> bool:
+    return _has_security_option(info, "rootless")
+
+
+def host_users(info: Mapping[str, Any]) -> str | None:
+    """The `userns_mode` that gives a container the host's user ids.
+
+    With userns-remap it could otherwise neither write the user's folders, nor open devices, nor use the host's network.
+    """
+    return "host" if _has_security_option(info, "userns") else None
+
+
+def uses_containerd_store(info: Mapping[str, Any]) -> bool:
+    """The default of new installations from Docker 29 on."""
+    return ["driver-type", "io.containerd.snapshotter.v1"] in (info.get("DriverStatus") or ())
 
 
 def _unreachable(host: str | None, problem: Exception) -> MachineError:

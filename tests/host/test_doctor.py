@@ -7,6 +7,10 @@ import pytest
 
 from cairn.host.doctor import Question, examine, redacted_report
 from cairn.host.doctor.deep import judge
+from cairn.host.doctor.model import Host
+from cairn.host.doctor.resources import resource_questions
+from cairn.host.machine import Machine
+from cairn.host.survey import Survey
 from cairn.recipe import Overrides, load_recipe
 
 
@@ -32,6 +36,25 @@ def test_a_sound_host_passes_every_check(doctor):
     summaries = {check.name: check.summary for check in examination.checks}
     assert summaries["chip"] == "8 x 910B3 (A2, 64 GiB)"
     assert summaries["free devices"] == "0-7 (8 of 8); a run would take 0-1"
+
+
+@pytest.mark.parametrize(
+    ("containerd", "setting", "folder"),
+    [
+        (None, "", "var/lib/docker"),
+        ("/var/run/docker/containerd/containerd.sock", "", "var/lib/docker"),
+        ("/run/containerd/containerd.sock", '#root = "/big"', "var/lib/containerd"),
+        ("/run/containerd/containerd.sock", 'root = "/big"\n[plugins.a]\n  root = ""', "big"),
+    ],
+)
+def test_the_disk_for_images_is_the_one_that_the_store_uses(host, tmp_path, containerd, setting, folder):
+    store = {"DriverStatus": [["driver-type", "io.containerd.snapshotter.v1"]], "Containerd": {"Address": containerd}}
+    for name in ("var/lib/docker", "var/lib/containerd", "big"):
+        host.write(f"{name}/file", "")
+    host.write("etc/containerd/config.toml", setting)
+    visited = Host(Question(tmp_path, None), Survey.take(Machine()), None, None, info=store if containerd else {})
+    answer = Machine().ask({"path": resource_questions(visited)["image disk"] + '; echo "$path"'})["path"]
+    assert answer.last_lines[-1] == str(host.root / folder)
 
 
 def test_with_no_device_nothing_about_devices_passes(cairn, tmp_path):

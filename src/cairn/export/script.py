@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
+from cairn.engine import NO_GATEWAY
 from cairn.export.bash import after, array, command_lines, quote, write_file
 from cairn.export.portable import Portable
 from cairn.findings import InputError, error
+from cairn.host.network import INTERFACE_VARIABLES
 from cairn.places import NODE_PACKAGE
 from cairn.plan.environment import RAY_TOKEN
 
-_INTERFACE_VARIABLES = ("HCCL_SOCKET_IFNAME", "GLOO_SOCKET_IFNAME", "TP_SOCKET_IFNAME")
 _PLACE_VARIABLES = ("CAIRN_NODE_RANK", "CAIRN_NODE_ADDRESS", "CAIRN_HEAD")
 _NEW_TOKEN = "$(od -An -N32 -tx1 /dev/urandom | tr -d ' \\n')"
 
@@ -63,7 +64,7 @@ def _environment(job: Portable) -> Iterator[str]:
     if _on_many_machines(job):
         port = env["CAIRN_HEAD"].rpartition(":")[2]
         own = {"CAIRN_NODE_RANK": "$NODE_RANK", "CAIRN_NODE_ADDRESS": "$NODE_ADDRESS"}
-        own |= {"CAIRN_HEAD": f"$HEAD_ADDRESS:{port}", **dict.fromkeys(_INTERFACE_VARIABLES, "$INTERFACE")}
+        own |= {"CAIRN_HEAD": f"$HEAD_ADDRESS:{port}", **dict.fromkeys(INTERFACE_VARIABLES, "$INTERFACE")}
         own |= {"NCCL_SOCKET_IFNAME": "$INTERFACE"} if job.recipe.chip == "cuda" else {"HCCL_IF_IP": "$NODE_ADDRESS"}
         yield from (f'--env "{name}={value}"' for name, value in own.items() if name not in job.recipe.env)
     elif "CAIRN_HEAD" in env:
@@ -142,7 +143,8 @@ def _start(job: Portable) -> Iterator[str]:
         for rank, node in enumerate(job.plan.nodes)
     ]
     yield "# The mock nodes are containers on this machine, on a network with no route to the outside."
-    yield 'docker network create --internal "$NETWORK" > /dev/null'
+    options = " ".join(f"--opt {name}={value}" for name, value in NO_GATEWAY.items())
+    yield f'docker network create --internal {options} "$NETWORK" > /dev/null'
     names = " ".join(f'"$NETWORK-{rank}"' for rank in range(len(places)))
     yield f"""trap 'docker rm --force {names} &> /dev/null || true; docker network rm "$NETWORK" > /dev/null' EXIT"""
     for rank, place in list(enumerate(places))[1:]:

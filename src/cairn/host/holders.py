@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from cairn.engine import connect
+from cairn.engine import connect, engine_errors
 from cairn.host.claims import Claim, Ledger
 from cairn.host.machine import Machine, probe_seconds
 from cairn.host.npu_smi import Chip
 from cairn.host.survey import Survey
-from cairn.runtimes.containers import engine_errors, variables
+from cairn.runtimes.containers import variables
 
 if TYPE_CHECKING:
     from docker import DockerClient
@@ -47,7 +47,7 @@ def spell_ids(ids: Iterable[int]) -> str:
 
 @contextlib.contextmanager
 def engine_of(machine: Machine) -> Iterator[DockerClient]:
-    client = connect(machine.endpoint, timeout=probe_seconds())
+    client = connect(machine.engine, timeout=probe_seconds())
     with contextlib.closing(client), engine_errors("say what it runs", machine.where):
         yield client
 

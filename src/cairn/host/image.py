@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+from cairn.engine import inspect_image
 from cairn.findings import Finding, error
 from cairn.host.survey import Survey
 from cairn.runtimes.containers import variables
@@ -13,17 +14,6 @@ if TYPE_CHECKING:
     from docker import DockerClient
 
 _CPUS = {"amd64": "x86_64", "arm64": "aarch64"}
-
-
-def inspect_image(client: DockerClient, image: str) -> Mapping[str, Any] | None:
-    from docker.errors import APIError
-
-    try:
-        return client.images.get(image).attrs
-    except APIError as fault:
-        if fault.is_client_error() or "reference" in str(fault.explanation):  # absent, or no name at all
-            return None
-        raise
 
 
 def _built_for(attributes: Mapping[str, Any]) -> str | None:

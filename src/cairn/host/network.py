@@ -10,6 +10,7 @@ from ipaddress import IPv4Interface
 from cairn.findings import MachineError, error
 from cairn.host.survey import Survey
 
+INTERFACE_VARIABLES = ("HCCL_SOCKET_IFNAME", "GLOO_SOCKET_IFNAME", "TP_SOCKET_IFNAME")
 _ADDRESS = re.compile(r"^[0-9]+: ([^\s@]+)\S*\s+inet ([0-9.]+/[0-9]+) .*?scope global", re.MULTILINE)
 # Bridges and tunnels look alike on every host, yet lead to none of the others.
 _VIRTUAL = ("docker", "br-", "veth", "virbr", "cni", "flannel", "cali", "tunl", "kube-", "nodelocaldns", "endvnic")
@@ -22,8 +23,7 @@ class Interface:
 
     @property
     def env(self) -> dict[str, str]:
-        names = ("HCCL_SOCKET_IFNAME", "GLOO_SOCKET_IFNAME", "TP_SOCKET_IFNAME")
-        return {**dict.fromkeys(names, self.name), "HCCL_IF_IP": str(self.address.ip)}
+        return {**dict.fromkeys(INTERFACE_VARIABLES, self.name), "HCCL_IF_IP": str(self.address.ip)}
 
 
 def choose_interfaces(surveys: Sequence[Survey], env: Mapping[str, str]) -> list[Interface]:

@@ -6,7 +6,8 @@ import os
 import re
 from pathlib import Path
 
-from cairn.findings import Finding, error, warning
+from cairn.engine import endpoint_of
+from cairn.findings import Finding, InputError, error, warning
 from cairn.host.survey import DRIVER_LIBRARIES, MANAGEMENT_DEVICES, NPU_SMI, Survey
 
 INSTALL_DRIVER = "Install Ascend's driver and firmware (HDK) on the host, and reboot."
@@ -14,12 +15,15 @@ INSTALL_DRIVER = "Install Ascend's driver and firmware (HDK) on the host, and re
 
 def has_devices(chip: str) -> bool:
     """Whether the default engine's host may have devices of this kind. Runs no tool."""
-    if os.environ.get("DOCKER_HOST", "").startswith("ssh://"):
-        return True
     folder = Path(os.environ.get("CAIRN_HOST_ROOT") or "/", "dev")
     # WSL has one node for all its GPUs.
     patterns = ("nvidia[0-9]*", "dxg") if chip == "cuda" else ("davinci[0-9]*",)
-    return any(any(folder.glob(pattern)) for pattern in patterns)
+    if any(any(folder.glob(pattern)) for pattern in patterns):
+        return True
+    try:
+        return str(endpoint_of()).startswith("ssh://")
+    except InputError:  # a current context that no longer exists
+        return False
 
 
 def no_device(chip: str, where: str = "") -> Finding:

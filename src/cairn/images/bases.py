@@ -11,7 +11,7 @@ from typing import Any
 
 from docker.utils import parse_repository_tag
 
-from cairn import places, terminal
+from cairn import engine, places, terminal
 from cairn.findings import MachineError, error
 from cairn.images import apt, settings, store
 from cairn.images.docker_steps import Docker, RegistryError
@@ -32,12 +32,19 @@ def _address(name: str) -> str:
 def pin_image(docker: Docker, name: str, *, fresh: bool) -> dict[str, Any]:
     """The digest that the name has: that of a copy on this machine unless `fresh`, else the registry's.
 
-    An image that came from no registry has no digest, and is pinned by its id.
+    An image that came from no registry has no digest, and is pinned by its id; in the containerd store the two are one.
     """
     image, known_as = docker.inspect(name), name
     if image is None or (fresh and image["RepoDigests"]):
-        docker.pull(known_as := _address(name))
-        image = docker.existing(known_as)
+        try:
+            docker.pull(address := _address(name))
+            image, known_as = docker.existing(address), address
+        except RegistryError as problem:
+            # The containerd store gives every image a digest, so only the registry can tell that it never had it.
+            absent = re.search("not found|does not exist|manifest unknown", str(problem))
+            if not (image and absent and engine.uses_containerd_store(docker.client.info())):
+                raise
+            terminal.say(f"No registry has {name}, so the copy on this machine is pinned.")
     repository = re.sub(r"^docker\.io/(library/)?", "", parse_repository_tag(known_as)[0])
     digests = [entry.partition("@")[2] for entry in image["RepoDigests"] or () if entry.startswith(f"{repository}@")]
     return {"digest": digests[0]} if digests else {"id": image["Id"]}

@@ -11,9 +11,10 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from cairn import __version__, terminal
+from cairn.engine import engine_errors
 from cairn.findings import InputError, error
 from cairn.images.build import build
-from cairn.images.docker_steps import Docker, engine_errors
+from cairn.images.docker_steps import Docker
 from cairn.images.layers import BuildPlan
 from cairn.images.pins import PINS_FILE, pins_text
 from cairn.images.sbom import make_sbom

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -13,8 +13,9 @@ from typing import Any, Literal
 import psutil
 from docker.errors import APIError
 
-from cairn import engine, places
-from cairn.images.docker_steps import Docker, engine_errors
+from cairn import places
+from cairn.engine import engine_errors, reachable
+from cairn.images.docker_steps import Docker
 from cairn.images.layers import plan_build
 from cairn.stack import all_stacks
 
@@ -34,7 +35,7 @@ def find_leftovers(*, everything: bool) -> list[Leftover]:
     """Without `everything`, only what this Cairn would never use again: real images take hours to build, and stay."""
     current = set() if everything else {x.tag for s in all_stacks() for x in plan_build(s, mock=True).layers}
     found: list[Leftover] = []
-    if engine.reachable():
+    if reachable():
         with engine_errors():
             found += _images(Docker(), current, everything)
     in_use, environments = _environments_in_use(), sorted(places.cache_dir().glob("environments/mock-*"))
@@ -66,15 +67,27 @@ def _images(docker: Docker, current: set[str], everything: bool) -> Iterator[Lef
         ours = all(tag.partition(":")[0] in names for tag in tags(image)) and (tags(image) or "cairn.layer" in labels)
         return bool(ours and (everything or ("cairn.mock" in labels and not current.intersection(tags(image)))))
 
+    parents = _parents(docker, images)
     kept = {container["ImageID"] for container in docker.api.containers(all=True)}
     kept |= {key for key, image in images.items() if not unwanted(image)}
     for key in list(kept):
         while key in images:
-            kept.add(key := images[key]["ParentId"])
+            kept.add(key := parents[key])
     for key in sorted(images.keys() - kept, key=lambda key: (-images[key]["Created"], -images[key]["Size"])):
-        own = images[key]["Size"] - images.get(images[key]["ParentId"], {}).get("Size", 0)
+        own = images[key]["Size"] - images.get(parents[key], {}).get("Size", 0)
         for number, name in enumerate(tags(images[key]) or [key]):
             yield Leftover("image", name, 0 if number else own)
+
+
+def _parents(docker: Docker, images: Mapping[str, Mapping[str, Any]]) -> dict[str, str]:
+    """BuildKit, a pull and a load record no parent: there it is the image with most of the same lower layers."""
+    layers = {key: tuple((docker.inspect(key) or {}).get("RootFS", {}).get("Layers") or ()) for key in images}
+    by_layers = {own: key for key, own in layers.items()}
+
+    def nearest(own: tuple[str, ...]) -> str:
+        return next((by_layers[own[:n]] for n in range(len(own) - 1, 0, -1) if own[:n] in by_layers), "")
+
+    return {key: image.get("ParentId") or nearest(layers[key]) for key, image in images.items()}
 
 
 def _layer_tag(environment: Path) -> str:

@@ -7,12 +7,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import requests
 from docker import errors
-from docker.types import LogConfig
 from docker.utils import parse_repository_tag
 
 from cairn import engine, terminal
+from cairn.engine import engine_errors as engine_errors
 from cairn.findings import MachineError, error
 from cairn.images import settings
 
@@ -21,20 +20,24 @@ class RegistryError(MachineError):
     """A pull or push that the registry, or the way to it, refused."""
 
 
+def _raise_if_failed(event: Mapping[str, Any]) -> None:
+    """A stream has begun with status 200, so a failure is one of its events. `error` is the deprecated form."""
+    if cause := (event.get("errorDetail") or {}).get("message") or event.get("error"):
+        raise errors.DockerException(cause)
+    if event.get("stream", "").startswith("Error unpacking image"):  # all that the containerd store says of a full disk
+        raise errors.DockerException(event["stream"].strip())
+
+
 class Docker:
     def __init__(self, host: str | None = None) -> None:
-        self.api = engine.connect(host, timeout=None).api
+        self.client = engine.connect(host, timeout=None)
+        self.api = self.client.api
 
     def existing(self, name: str) -> dict[str, Any]:
         return dict(self.api.inspect_image(name))  # type: ignore[no-untyped-call]
 
     def inspect(self, name: str) -> dict[str, Any] | None:
-        try:
-            return self.existing(name)
-        except errors.APIError as problem:
-            if problem.is_client_error() or "reference" in str(problem.explanation):  # absent, or no name at all
-                return None
-            raise
+        return engine.inspect_image(self.client, name)
 
     def tag(self, image: str, name: str) -> None:
         self.api.tag(image, *parse_repository_tag(name))
@@ -55,8 +58,7 @@ class Docker:
 
     def load(self, archive: Iterable[bytes]) -> None:
         for event in self.api.load_image(archive, quiet=True):  # type: ignore[no-untyped-call]
-            if "error" in event:
-                raise errors.DockerException(event["error"])
+            _raise_if_failed(event)
 
     def _transfer(self, title: str, name: str, verb: str) -> None:
         repository, tag = parse_repository_tag(name)
@@ -64,10 +66,9 @@ class Docker:
         try:
             with terminal.working(title) as show:
                 for event in getattr(self.api, verb)(repository, tag=tag or "latest", stream=True, decode=True):
-                    if "error" in event:
-                        raise errors.DockerException(event["error"])
+                    _raise_if_failed(event)
                     if event.get("status") in ("Downloading", "Pushing"):
-                        done[event["id"]] = event["progressDetail"].get("current", 0)
+                        done[event["id"]] = (event.get("progressDetail") or {}).get("current", 0)
                         show(f"{sum(done.values()) / 1e6:,.0f} MB")
         except errors.DockerException as problem:
             cause = settings.redact(str(getattr(problem, "explanation", None) or problem))
@@ -82,7 +83,8 @@ class Docker:
         host = self.api.create_host_config(
             binds=[f"{folder}:/mnt:ro,z"] if folder else [],
             network_mode="host" if online else "none",
-            log_config=LogConfig(type="json-file"),  # Another default driver might not let the log be read.
+            userns_mode=engine.host_users(self.client.info()) if online else None,
+            log_config=engine.WHOLE_LOG,
         )
         created = self.api.create_container(
             image,
@@ -117,19 +119,3 @@ class Docker:
         # Through a shell, so that a missing program is an exit code like any other.
         with self.container(image, ["sh", "-c", '"$@"', "sh", *command], folder, env or {}, online=online) as container:
             return self.exit_code(container), self.api.logs(container).decode(errors="replace")
-
-
-@contextlib.contextmanager
-def engine_errors() -> Iterator[None]:
-    """Turn whatever else the engine refuses into a finding."""
-    try:
-        yield
-    except (errors.DockerException, requests.RequestException) as problem:
-        cause = str(getattr(problem, "explanation", None) or problem)
-        full = "no space left" in cause.lower()
-        fix = (
-            "Free some space where Docker keeps its images."
-            if full
-            else "Look at the engine's own log, then try again."
-        )
-        raise MachineError(error("disk-full" if full else "docker", f"Docker failed: {cause}", fix=fix)) from None

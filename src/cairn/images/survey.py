@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
+from cairn.engine import engine_errors
 from cairn.findings import MachineError
 from cairn.images import store
 from cairn.images.build import cached_layer, require_current_lock
 from cairn.images.context import closed_packages
-from cairn.images.docker_steps import Docker, engine_errors
+from cairn.images.docker_steps import Docker
 from cairn.images.layers import BuildPlan, Layer
 from cairn.images.pins import Pins, read_pins, refuse_open
 

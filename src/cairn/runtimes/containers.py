@@ -2,30 +2,17 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from cairn.findings import MachineError, error
+from cairn.engine import WHOLE_LOG, host_users, is_rootless
+from cairn.engine import engine_errors as engine_errors
 from cairn.plan import Mount, Plan
 from cairn.runtimes.base import node_environment
 
 if TYPE_CHECKING:
     from docker import DockerClient
-
-
-@contextlib.contextmanager
-def engine_errors(doing: str, engine: str | None = None) -> Iterator[None]:
-    from docker.errors import DockerException
-    from requests import RequestException
-
-    try:
-        yield
-    except (DockerException, RequestException) as fault:
-        cause = getattr(fault, "explanation", None) or fault
-        fix = "`cairn doctor` checks the engine, the devices and the driver's files."
-        raise MachineError(error("docker", f"Docker could not {doing}: {cause}", engine or "", fix)) from None
 
 
 def variables(entries: Sequence[str] | None) -> dict[str, str]:
@@ -34,8 +21,7 @@ def variables(entries: Sequence[str] | None) -> dict[str, str]:
 
 def owner(client: DockerClient) -> str:
     """The container user whose files belong to the caller. Under rootless Docker that is root."""
-    rootless = any("rootless" in option for option in client.info().get("SecurityOptions") or ())
-    return "0:0" if rootless else f"{os.getuid()}:{os.getgid()}"
+    return "0:0" if is_rootless(client.info()) else f"{os.getuid()}:{os.getgid()}"
 
 
 def bind_mounts(mounts: Sequence[Mount]) -> list[Any]:
@@ -46,7 +32,7 @@ def bind_mounts(mounts: Sequence[Mount]) -> list[Any]:
 
 def container_settings(client: DockerClient, plan: Plan, rank: int, secrets: Mapping[str, str]) -> dict[str, Any]:
     """Arguments for `containers.create`, but for name, labels and a network of the job's own."""
-    from docker.types import DeviceRequest, LogConfig
+    from docker.types import DeviceRequest
 
     node = plan.nodes[rank]
     inherited = variables(client.images.get(plan.image).attrs["Config"].get("Env")) if plan.python_path else {}
@@ -58,13 +44,15 @@ def container_settings(client: DockerClient, plan: Plan, rank: int, secrets: Map
         "devices": [f"{device.source}:{device.target}:rwm" for device in node.devices],
         "group_add": [str(group) for group in node.groups],
         "user": owner(client),
+        "userns_mode": host_users(client.info()),
         "working_dir": plan.workdir,
         "shm_size": plan.shm_bytes,
         "init": True,  # reaps Ray's orphans and passes signals on
         "privileged": plan.privileged,
         "runtime": node.runtime,
-        # The engine's default may be a driver that cannot be read back, or one that rotates the start away.
-        "log_config": LogConfig(type="json-file", config={"max-size": "100g", "max-file": "1"}),
+        "log_config": WHOLE_LOG,
+        # The proxies of ~/.docker/config.json would be asked even for loopback, and a mock run cannot reach them.
+        "use_config_proxy": not plan.mock,
     }
     if node.gpus:
         which: dict[str, Any] = {"device_ids": list(map(str, node.device_ids))} if node.device_ids else {}
@@ -86,8 +74,9 @@ def ask_python(
         entrypoint=["python"],
         mounts=bind_mounts(mounts),
         network_mode="none",
+        log_config=WHOLE_LOG,
         user=owner(client),
-        log_config={"type": "json-file"},  # type: ignore[arg-type]
+        userns_mode=host_users(client.info()),
     )
     try:
         container.start()

@@ -14,11 +14,11 @@ from docker.errors import APIError, DockerException, NotFound
 from requests import RequestException
 from urllib3.exceptions import HTTPError
 
-from cairn.engine import connect
+from cairn.engine import NO_GATEWAY, connect, engine_errors
 from cairn.findings import MachineError
 from cairn.plan import Plan
 from cairn.runtimes.base import GRACE_SECONDS, Exit, Handle
-from cairn.runtimes.containers import container_settings, engine_errors, variables
+from cairn.runtimes.containers import container_settings, variables
 from cairn.runtimes.log_writer import write_log
 
 if TYPE_CHECKING:
@@ -26,8 +26,6 @@ if TYPE_CHECKING:
     from docker.models.containers import Container
 
 _LOST_ENGINE_SECONDS = 45  # a dropped ssh connection or a restarted engine gets this long to come back
-# Old engines give even an internal network a route to the host. This leaves nobody at its other end.
-_NO_GATEWAY = {"com.docker.network.bridge.inhibit_ipv4": "true"}
 _CONNECTION_FAULTS = (DockerException, RequestException, HTTPError, MachineError, ConnectionError, TimeoutError)
 
 
@@ -53,7 +51,7 @@ class DockerJob:
                 settings = container_settings(client, plan, rank, secrets)
                 if plan.network == "internal":
                     if rank == 0:
-                        client.networks.create(name, internal=True, labels=labels, options=_NO_GATEWAY)
+                        client.networks.create(name, internal=True, labels=labels, options=NO_GATEWAY)
                     endpoint = client.api.create_endpoint_config(aliases=[str(node.address)])
                     # Old engines forward names from an internal network to the host's resolver.
                     settings |= {"hostname": node.address, "dns": ["127.0.0.1"]}

@@ -10,10 +10,10 @@ from pathlib import Path
 
 import psutil
 
-from cairn.engine import connect
+from cairn.engine import connect, engine_errors
 from cairn.findings import MachineError, error
 from cairn.plan import Plan
-from cairn.runtimes.containers import container_settings, engine_errors
+from cairn.runtimes.containers import container_settings
 from cairn.runtimes.isolation import adopt_orphans, leave_network
 from cairn.runtimes.keeper import kill_all
 from cairn.runtimes.local_job import process_environment

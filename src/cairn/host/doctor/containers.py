@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 
+from cairn.engine import inspect_image, is_rootless
 from cairn.findings import error, warning
 from cairn.host.doctor.model import Check, Host
 from cairn.host.holders import ASCEND_RUNTIME
-from cairn.host.image import image_findings, inspect_image
+from cairn.host.image import image_findings
 from cairn.runtimes.containers import variables
 
 _OLDEST_DOCKER = (18, 9)  # the first with BuildKit and ssh:// addresses
@@ -19,7 +20,7 @@ def engine_check(host: Host) -> Check:
     findings = []
     if tuple(map(int, re.findall(r"[0-9]+", version)[:2])) < _OLDEST_DOCKER:
         findings.append(error("old-docker", f"Docker {version} is older than 18.09.", host.where, "Upgrade it."))
-    if any("rootless" in option for option in host.info.get("SecurityOptions") or ()):
+    if is_rootless(host.info):
         message = "Docker is rootless, so a container cannot join the group that owns the devices."
         findings.append(warning("rootless-docker", message, host.where, "Use the system's engine."))
     return Check("docker", f"{version}{runtime}", findings)

@@ -12,11 +12,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from cairn.engine import inspect_image
 from cairn.files import locked
 from cairn.findings import CairnError, Finding, error, warning
 from cairn.host.choice import choose_ports
 from cairn.host.doctor.model import Check, Host, Question
-from cairn.host.image import inspect_image
 from cairn.host.machine import probe_seconds
 from cairn.host.reservation import reserve
 from cairn.host.sizes import GIB

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from cairn.checks import check_recipe
 from cairn.checks.memory import Phase
+from cairn.engine import engine_errors
 from cairn.findings import CairnError, MachineError, has_errors
 from cairn.host.doctor import deep
 from cairn.host.doctor.containers import engine_check, image_check
@@ -25,7 +26,6 @@ from cairn.host.readiness import has_devices, no_device
 from cairn.host.reservation import MOST_AT_ONCE, Request, machines_of
 from cairn.host.survey import Survey
 from cairn.recipe import Recipe, data_files
-from cairn.runtimes.containers import engine_errors
 from cairn.stack import Stack, resolve_stack
 from cairn.terminal import working
 

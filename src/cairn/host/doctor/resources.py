@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from cairn.engine import inspect_image, uses_containerd_store
 from cairn.findings import Finding, error, warning
 from cairn.host.doctor.model import Check, Host
-from cairn.host.image import inspect_image
 from cairn.host.sizes import GIB, human_size
 from cairn.recipe import Recipe, catalogue, weights_folder
 
@@ -29,8 +29,20 @@ def _free_space(path: str) -> str:
     )
 
 
+def _in_system_containerd(host: Host) -> bool:
+    """Whether images lie outside Docker's data-root. A containerd that Docker starts itself keeps them inside."""
+    address = (host.info.get("Containerd") or {}).get("Address", "")
+    return uses_containerd_store(host.info) and "/docker/" not in address
+
+
+def _image_space(host: Host) -> str:
+    if not _in_system_containerd(host):
+        return _free_space('"$R"' + shlex.quote(str(host.info.get("DockerRootDir") or "/var/lib/docker")))
+    setting = r"""sed -n "s/^root *= *[\"']\([^\"']*\).*/\1/p" "$R/etc/containerd/config.toml" 2>/dev/null"""
+    return f"root=$({setting})\n" + _free_space('"$R${root:-/var/lib/containerd}"')
+
+
 def resource_questions(host: Host) -> dict[str, str]:
-    engine_root = shlex.quote(str(host.info.get("DockerRootDir") or "/var/lib/docker"))
     cgroup = '"$R/sys/fs/cgroup"'
     return {
         "cpus": 'grep -c ^processor "$R/proc/cpuinfo"',
@@ -38,7 +50,7 @@ def resource_questions(host: Host) -> dict[str, str]:
         "memory": 'grep -E "^Mem(Total|Available):" "$R/proc/meminfo"',
         "memory limit": f"cd {cgroup} && (cat memory.max || cat memory/memory.limit_in_bytes) 2>/dev/null",
         "shared memory": _free_space('"$R/dev/shm"'),
-        "image disk": _free_space(f'"$R"{engine_root}'),
+        "image disk": _image_space(host),
         "run disk": _free_space(shlex.quote(str(host.question.root / "runs"))),
     }
 
@@ -152,7 +164,8 @@ def _image_disk(host: Host) -> Check:
     free, findings = kib[0] << 10, []
     if free < _IMAGE_BYTES and not (host.image and inspect_image(host.client, host.image)):
         message = f"Docker's disk has {human_size(free)} free; allow {human_size(_IMAGE_BYTES)} for building a stack."
-        findings.append(warning("disk-low", message, host.where, "Free space, or move Docker's data-root."))
+        place = "`root` in /etc/containerd/config.toml" if _in_system_containerd(host) else "Docker's data-root"
+        findings.append(warning("disk-low", message, host.where, f"Free space, or move {place}."))
     return Check("disk for images", f"{human_size(free)} free", findings)
 
 
