@@ -31,6 +31,22 @@ def images_tar(tag=TAG, layer="1/layer.tar", extra=None):
     return packed.getvalue()
 
 
+def member(name, data=b"", kind=tarfile.REGTYPE, size=None):
+    entry = tarfile.TarInfo(name)
+    entry.type, entry.size = kind, len(data) if size is None else size
+    return entry.tobuf(tarfile.USTAR_FORMAT) + data + padding(len(data))
+
+
+def large_layer(record=b"13 size=1000\n"):
+    """As Go writes a file of 8 GiB or more: the size is in an extended header, and 0 in the usual one."""
+    return member("1/PaxHeaders.0/layer.tar", record, tarfile.XHDTYPE) + member("1/layer.tar", b"x" * 1000, size=0)
+
+
+def oci_index(name):
+    notes = {"io.containerd.image.name": name, "org.opencontainers.image.ref.name": name.partition(":")[2]}
+    return member("index.json", json.dumps({"manifests": [{"annotations": notes}]}).encode())
+
+
 def bundle(version=1, **members):
     image = {"tag": TAG, "id": f"sha256:{'0' * 64}", "mock": False, "stand_in": False}
     manifest = {"version": version, "cairn": "0", "stack": "verl-8.5.1", "arch": host_arch(), "images": [image]}
@@ -66,6 +82,12 @@ def test_a_sound_bundle_verifies_without_docker(cairn):
     assert sorted(path.name for path in (cairn.folder / "kept").iterdir()) == ["lock.json", "manifest.json"]
 
 
+@pytest.mark.parametrize("start", [large_layer(), oci_index(f"docker.io/library/{TAG}")], ids=["8 GiB", "Docker 25"])
+def test_other_forms_of_docker_save_verify(tmp_path, start):
+    (tmp_path / "b.tar").write_bytes(bundle(**{"images.tar": start + images_tar()}))
+    assert load_bundle(tmp_path / "b.tar", None, load=False)[0]["images"][0]["tag"] == TAG
+
+
 @given(st.integers(0, len(SOUND) - 1) | st.integers(len(SOUND) - 2048, len(SOUND) - 1))
 def test_a_cut_anywhere_is_refused(refusal, length):
     assert ("cut off" if length >= 512 else "not a bundle") in refusal(SOUND[:length])
@@ -89,6 +111,9 @@ def test_any_altered_byte_is_refused(refusal, place, mask):
         (bundle(**{"images.tar": images_tar(layer="../escape")}), "leads outside"),
         (bundle(**{"images.tar": images_tar(tag="ubuntu:latest")}), "would replace the image ubuntu:latest"),
         (bundle(**{"images.tar": images_tar(tag="cairn-verl:other")}), f"lacks the image {TAG}"),
+        (bundle(**{"images.tar": oci_index("docker.io/library/ubuntu:1") + images_tar()}), "the image ubuntu:1"),
+        (bundle(**{"images.tar": large_layer(b"13 path=../a\n") + images_tar()}), "Docker does not write"),
+        (bundle(**{"images.tar": member("a/", member("b"), tarfile.DIRTYPE) + images_tar()}), "Docker does not write"),
         (bundle(**{"lock.json": bytes(9 << 20)}), "larger than 8 MiB"),
         (bundle(version=2), "version"),
         (header("a", 0) * 5000, "more than 4096"),

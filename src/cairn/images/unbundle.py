@@ -15,10 +15,11 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from cairn import terminal
+from cairn.engine import engine_errors
 from cairn.files import decode, parse_yaml, write_atomically
 from cairn.findings import Finding, InputError, error, warning
 from cairn.images.bundle import CHECKSUMS, END, IMAGES, MANIFEST, checksums_text, header, padding
-from cairn.images.docker_steps import Docker, engine_errors
+from cairn.images.docker_steps import Docker
 from cairn.images.layers import plan_build
 from cairn.images.pins import PINS_FILE, agrees, read_pins, save_pins
 from cairn.stack import all_stacks, host_arch
@@ -29,6 +30,7 @@ _OPTIONAL = {"sbom.cdx.json", "sbom-mock.cdx.json"}
 _MOST_ENTRIES = 4096  # of a bundle, and of the archive of images in it
 _LARGEST_TEXT = 8 << 20
 _OUR_TAG = re.compile(r"cairn-[a-z-]+:[\w.-]+")
+_STRANGE_ENTRY = "it holds an entry that Docker does not write"
 
 
 class _Refused(Exception):
@@ -85,6 +87,14 @@ def _leaves(name: str) -> bool:
     return name.startswith("/") or ".." in name.replace("\\", "/").split("/")
 
 
+def _large_size(extension: bytes, info: tarfile.TarInfo) -> int:
+    """A header cannot hold the size of a layer of 8 GiB or more, so Docker puts an extended one before it."""
+    record = re.fullmatch(rb"%d size=([0-9]{1,18})\n" % len(extension), extension)
+    if not (record and info.isreg()):
+        raise _Refused(_STRANGE_ENTRY)
+    return int(record[1])
+
+
 def _entries(file: BinaryIO, start: int, end: int) -> list[_Entry]:
     """The headers as they stand. tarfile would obey extended ones, which may be of any size and rename any entry."""
     entries: list[_Entry] = []
@@ -99,6 +109,10 @@ def _entries(file: BinaryIO, start: int, end: int) -> list[_Entry]:
         target = posixpath.normpath(posixpath.join(posixpath.dirname(info.name) if info.issym() else "", info.linkname))
         if (info.issym() or info.islnk()) and _leaves(target):
             raise _Refused(f"the link {info.name} leads outside its folder")
+        if entries and entries[-1].info.type == tarfile.XHDTYPE:
+            info.size = _large_size(entries[-1].text(file), info)
+        if info.size and (info.isdir() or info.issym()):  # Docker would read on at another place
+            raise _Refused(_STRANGE_ENTRY)
         entries.append(_Entry(info, start + tarfile.BLOCKSIZE))
         start += tarfile.BLOCKSIZE + info.size + len(padding(info.size))
         if info.size < 0 or start > end:
@@ -139,15 +153,18 @@ def _verify(file: BinaryIO) -> dict[str, _Entry]:
 def _verify_images(file: BinaryIO, archive: _Entry, manifest: Mapping[str, Any]) -> None:
     """Loading must write nothing outside Docker's own folder, and take no name from an image that is not Cairn's."""
     entries = _entries(file, archive.start, archive.start + archive.info.size)
-    if not all(e.info.isreg() or e.info.isdir() or e.info.issym() for e in entries):
-        raise _Refused("its images hold an entry that Docker does not write")
-    indexes = [entry for entry in entries if posixpath.normpath(entry.info.name) == "manifest.json"]
+    if not all(e.info.isreg() or e.info.isdir() or e.info.issym() or e.info.type == tarfile.XHDTYPE for e in entries):
+        raise _Refused(_STRANGE_ENTRY)
+
+    def documents(name: str) -> list[Any]:
+        return [json.loads(entry.text(file)) for entry in entries if posixpath.normpath(entry.info.name) == name]
+
     try:
-        (index,) = indexes
-        images = json.loads(index.text(file))
+        (images,) = documents("manifest.json")
         tags = {tag for image in images for tag in image["RepoTags"] or ()}
         outside = [name for image in images for name in (image["Config"], *image["Layers"]) if _leaves(name)]
-        foreign = [tag for tag in tags if not _OUR_TAG.fullmatch(tag)]
+        names = [*tags, *(name for index in documents("index.json") for name in _oci_names(index))]
+        foreign = [tag for tag in names if not _OUR_TAG.fullmatch(tag)]
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         raise _Refused("its images have no readable list") from None
     if outside:
@@ -156,6 +173,13 @@ def _verify_images(file: BinaryIO, archive: _Entry, manifest: Mapping[str, Any])
         raise _Refused(f"it would replace the image {foreign[0]}")
     if missing := [image["tag"] for image in manifest["images"] if image["tag"] not in tags]:
         raise _Refused(f"it lacks the image {missing[0]}")
+
+
+def _oci_names(index: Mapping[str, Any]) -> Iterator[str]:
+    """Docker 25 and later write this list too, and the containerd store loads by it alone."""
+    for notes in (image.get("annotations") or {} for image in index["manifests"] or ()):
+        if name := notes.get("io.containerd.image.name") or notes.get("org.opencontainers.image.ref.name"):
+            yield name.removeprefix("docker.io/library/")
 
 
 def _mismatches(manifest: Mapping[str, Any], pins: dict[str, Any]) -> list[Finding]:
