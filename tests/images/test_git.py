@@ -28,6 +28,15 @@ def test_the_pinned_commit_is_taken_although_the_branch_has_moved(git, tmp_path,
     assert [(path.name, path.read_bytes()) for path in (tmp_path / "tree").iterdir()] == [("a.py", b"old\n")]
 
 
+@pytest.mark.parametrize("setting", ["[init]\ndefaultObjectFormat = sha256", "[safe]\nbareRepository = explicit"])
+def test_the_cache_works_under_stricter_settings(git, tmp_path, monkeypatch, setting):
+    (tmp_path / "config").write_text(setting)
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(tmp_path / "config"))
+    monkeypatch.setenv("CAIRN_CACHE", str(tmp_path / "cache"))
+    sources.export(f"{HOST}/vllm-ascend.git", git.commits["vllm-ascend"], tmp_path / "tree")
+    assert files(tmp_path / "tree")["vllm_ascend/catlass/kernel.py"] == "SUBMODULE = True\n"
+
+
 def test_submodules_come_along_and_the_second_time_needs_no_server(git, tmp_path, monkeypatch):
     sources.export(f"{HOST}/vllm-ascend.git", git.commits["vllm-ascend"], tmp_path / "first")
     monkeypatch.setenv("CAIRN_MIRRORS", f"{HOST}=off")

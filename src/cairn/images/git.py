@@ -20,11 +20,17 @@ _PATIENCE = ("http.lowSpeedLimit=1", "http.lowSpeedTime=120")
 _NAMING_A_REPOSITORY = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY")
 
 
+def _cache() -> Path:
+    return places.cache_dir() / "git"
+
+
 def _git(folder: Path, *words: str, data: bytes = b"", **extra: str) -> subprocess.CompletedProcess[bytes]:
     options = [part for setting in (*_FIXED, *_PATIENCE) for part in ("-c", setting)]
     environment = {k: v for k, v in settings.tool_environment().items() if k not in _NAMING_A_REPOSITORY}
     # Inside somebody's checkout, `git apply` would skip the patch without a word.
     environment |= {"GIT_CEILING_DIRECTORIES": str(folder.resolve().parent), "GIT_LFS_SKIP_SMUDGE": "1", **extra}
+    if folder.parent == _cache():  # With safe.bareRepository, git uses only a bare repository that is named.
+        options.append("--git-dir=.")
     try:
         command = ["git", *options, *words]
         return subprocess.run(command, cwd=folder, env=environment, input=data, capture_output=True, check=False)
@@ -67,10 +73,10 @@ def commit_if_reachable(url: str, ref: str) -> str | None:
 
 def _repository(url: str, commit: str) -> Path:
     """The cached repository of `url`, with the commit in it."""
-    folder = places.cache_dir() / "git" / digest_of(url)[:16]
+    folder = _cache() / digest_of(url)[:16]
     with store.exclusive(url):
         folder.mkdir(parents=True, exist_ok=True)
-        _git(folder, "init", "--bare", "--quiet")
+        _git(folder, "init", "--bare", "--quiet", GIT_DEFAULT_HASH="sha1")  # as the commits of stacks.yaml are
         # The ref is made last, so it marks a fetch that ended.
         if _git(folder, "rev-parse", "--verify", f"refs/cairn/{commit}").returncode:
             _fetch(folder, _address(url, f"commit {commit}"), commit)
