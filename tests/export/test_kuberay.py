@@ -13,6 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cairn.export import Cluster, portable_plan, ray_job
+from cairn.findings import InputError
 from cairn.recipe import Overrides, load_recipe, shipped_recipes
 from cairn.trainers.stacks import stack_for
 
@@ -123,6 +124,17 @@ def test_defaults_and_sizes_that_the_plugin_refuses():
     )
     document, _, _ = manifest("opd_qwen2_5_0_5b", Overrides(chip="cuda"), image="mine")
     assert container(groups(document)[0])["resources"]["limits"] == {"nvidia.com/gpu": 6}
+
+
+def test_a_reward_file_that_no_pod_could_start_with_is_refused(tmp_path):
+    def exported(kib):
+        (tmp_path / "r.py").write_text("async def compute_score(args, sample): ...\n" + f"#{'x' * 1022}\n" * kib)
+        return manifest(tmp_path / "r.yaml")[0]
+
+    (tmp_path / "r.yaml").write_text("version: 1\nextends: slime_grpo_qwen3_4b\nreward: {file: r.py}\n")
+    subprocess.run(["true", *container(groups(exported(126))[0])["args"]], check=True)
+    with pytest.raises(InputError, match=r"r\.yaml:3: .* Linux allows 128"):
+        exported(128)
 
 
 @settings(max_examples=25)

@@ -20,6 +20,7 @@ from cairn.plan.environment import RAY_TOKEN
 
 TOKENS_SECRET = "cairn-tokens"
 _AGENT_PORT, _DASHBOARD_PORT = 52365, 8265
+_LONGEST_ARGUMENT = 128 << 10  # Linux starts no program with a longer one
 _POD_SIZES = {"a2": (1, 2, 4, 8, 16), "a3": (1, *range(2, 17, 2))}
 # KubeRay and the device plugin set these; Cairn's own way of joining nodes is not used.
 _NOT_FOR_PODS = re.compile(
@@ -112,6 +113,15 @@ def _start_script(job: Portable, head: bool) -> Iterator[str]:
     yield f"exec python -m cairn_mock -- bash -c {quote(start)}" if job.plan.mock else start
 
 
+def _start_argument(job: Portable, head: bool) -> str:
+    script = "\n".join(_start_script(job, head)) + "\n"
+    if (size := len(script.encode())) >= _LONGEST_ARGUMENT:
+        message = f"With the reward file, a pod's command has {size >> 10} KiB, and Linux allows 128."
+        fix = "Shorten the file, or move most of it into a package in the image. --to sh carries up to 1 MiB."
+        raise InputError(error("export-size", message, job.recipe.where("reward"), fix))
+    return _literal(script)
+
+
 def _volumes(job: Portable, cluster: Cluster) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
     data: dict[str, Any] = {"persistentVolumeClaim": {"claimName": cluster.claim or "cairn-data"}}
     if cluster.host_path:
@@ -148,7 +158,7 @@ def _group(job: Portable, cluster: Cluster, *, head: bool) -> dict[str, Any]:
         "name": "ray",
         "image": job.plan.image,
         "command": ["/bin/bash", "-lc", "--"],
-        "args": [_literal("\n".join(_start_script(job, head)) + "\n")],
+        "args": [_start_argument(job, head)],
         "env": _environment(job),
         "volumeMounts": mounts,
         "readinessProbe": port,
