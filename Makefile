@@ -1,8 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PIP := $(BIN)/python -m pip --disable-pip-version-check install --quiet --no-deps
-COMPILE := $(BIN)/uv pip compile pyproject.toml --quiet --native-tls --universal --python-version 3.10 \
+PIP := $(BIN)/python -m pip --disable-pip-version-check
+INSTALL := install --quiet --no-deps
+UV_INSTALL := $(BIN)/uv pip $(INSTALL) --no-cache --system-certs --python $(BIN)/python
+COMPILE := $(BIN)/uv pip compile pyproject.toml --quiet --system-certs --universal --python-version 3.10 \
 	--generate-hashes --no-header --no-annotate --group build
+# Large, and of no use to the demo. Python compiles what a later command imports of them.
+UNCOMPILED_core := |numpy|pygments|scipy
 
 .PHONY: demo setup test test-containers test-full lint bench requirements
 
@@ -37,9 +41,13 @@ $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 10) and "Cairn needs Python 3.10 or newer: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv || { rm -rf .venv; exit 3; }
 
+# uv is several times faster than pip, but reads none of its settings. So it is told pip's mirror, and pip is its fallback.
 .venv/core .venv/dev: .venv/%: requirements/%.txt pyproject.toml | $(BIN)/python
 	@echo "Installing Cairn into .venv"
-	@$(PIP) --require-hashes --requirement $<
-	@$(PIP) --no-build-isolation --editable .
-	@$(BIN)/python -m compileall -q src/cairn
+	@sed -n '/^uv==/,/[^\\]$$/p' $< | $(PIP) $(INSTALL) --require-hashes --requirement /dev/stdin
+	@mirror=$${PIP_INDEX_URL:-$$($(PIP) config get global.index-url 2>/dev/null)}; \
+		$(UV_INSTALL) $${mirror:+--default-index "$$mirror"} --require-hashes --requirement $< || \
+		$(PIP) $(INSTALL) --require-hashes --requirement $<
+	@$(UV_INSTALL) --offline --no-build-isolation --editable .
+	@$(BIN)/python -m compileall -qq -j0 -x '/(tests$(UNCOMPILED_$*))/' src .venv/lib || true
 	@touch $@
