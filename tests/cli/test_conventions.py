@@ -54,6 +54,11 @@ def test_a_wrong_call_exits_2_and_still_prints_json(cairn, words, told):
     assert not cairn.data.exists()
 
 
+def test_help_for_an_unknown_command_is_a_wrong_call(cairn):
+    result = cairn("--help", "shwo")
+    assert (result.returncode, "Did you mean show?" in result.stderr) == (2, True)
+
+
 def test_a_recipe_comes_from_standard_input(cairn):
     result = cairn("show", "-", "--json", stdin="version: 1\nextends: dapo_qwen3_8b\nhardware: {devices: 4}\n")
     assert "trainer.n_gpus_per_node=4" in result.json["argv"]
@@ -87,6 +92,12 @@ def test_help_and_version_load_no_heavy_library(cairn):
     loaded = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
     assert "invoke" in loaded
     assert not loaded & {"docker", "python_on_whales", "jsonschema", "rich", "numpy", "requests"}
+
+
+@pytest.mark.parametrize("forbidden", ["", "1"])
+def test_what_a_command_imports_is_compiled_once_unless_python_is_told_not_to(cairn, tmp_path, forbidden):
+    cairn("list", env={"PYTHONPYCACHEPREFIX": str(tmp_path / "bytecode"), "PYTHONDONTWRITEBYTECODE": forbidden})
+    assert bool(list(tmp_path.glob("bytecode/**/cairn/recipe/loading.*.pyc"))) != bool(forbidden)
 
 
 @given(st.sets(st.integers(0, 63), min_size=1))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import sys
 import textwrap
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -123,6 +124,8 @@ def command(name: str, *, example: str, **helps: str) -> Callable[[Callable[...,
             return function(**values)
 
         def body(context: Context, **given: Any) -> None:
+            # invoke turns bytecode off. Where the installer compiled none, as uv, every call would compile again.
+            sys.dont_write_bytecode = bool(sys.flags.dont_write_bytecode)
             if code := conclude(lambda: call(context, given), as_json=given.get("json", False)):
                 raise Exit(code=code)
 

@@ -47,6 +47,12 @@ class _Cairn(Program):
         if len(self.tasks) > 1:
             self.refuse(f"No idea what {self.tasks[1].name!r} is!")
 
+    def parse_cleanup(self) -> None:
+        try:
+            super().parse_cleanup()
+        except ParseError as fault:  # --help with an unknown command
+            self.refuse(str(fault))
+
     def refuse(self, complaint: str) -> NoReturn:
         """invoke would exit 1, which here means that the answer is no."""
         name = next((word for word in self.argv[1:] if word in self.collection.tasks), None)
