@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
-from cairn.files import write_atomically
+from cairn.files import write_output
 from cairn.findings import Finding
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -34,4 +34,4 @@ def write_junit(path: Path, name: str, run: Mapping[str, Any], findings: Sequenc
             ElementTree.SubElement(case, "failure", message=message).text = text
     ElementTree.indent(root)
     path.parent.mkdir(parents=True, exist_ok=True)
-    write_atomically(path, _NOT_XML.sub("\ufffd", ElementTree.tostring(root, encoding="unicode")) + "\n")
+    write_output(path, _NOT_XML.sub("\ufffd", ElementTree.tostring(root, encoding="unicode")) + "\n")

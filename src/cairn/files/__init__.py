@@ -2,7 +2,7 @@
 
 from cairn.files.schemas import validate
 from cairn.files.text import decode, read_bytes, read_text
-from cairn.files.writing import locked, write_atomically
+from cairn.files.writing import is_stream, locked, write_atomically, write_output
 from cairn.files.yaml_text import Document, Spelled, dump_yaml, parse_yaml, read_yaml, scalar_value
 
 __all__ = [
@@ -10,6 +10,7 @@ __all__ = [
     "Spelled",
     "decode",
     "dump_yaml",
+    "is_stream",
     "locked",
     "parse_yaml",
     "read_bytes",
@@ -18,4 +19,5 @@ __all__ = [
     "scalar_value",
     "validate",
     "write_atomically",
+    "write_output",
 ]

@@ -9,6 +9,8 @@ import secrets
 from collections.abc import Iterator
 from pathlib import Path
 
+_STREAM_FOLDERS = (Path("/dev"), Path("/dev/fd"), Path("/proc/self/fd"))
+
 
 def write_atomically(path: Path, content: str | bytes) -> None:
     """Readers see the old file or the new one, never a part."""
@@ -21,6 +23,20 @@ def write_atomically(path: Path, content: str | bytes) -> None:
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def is_stream(path: Path) -> bool:
+    """A pipe or a device, or a name such as /dev/stdout even where that leads to a file."""
+    return path.exists() and not path.is_dir() and (not path.is_file() or path.parent in _STREAM_FOLDERS)
+
+
+def write_output(path: Path, content: str | bytes) -> None:
+    """Write where a user asked. A link is followed, and a stream is written to, not replaced."""
+    if is_stream(path):
+        with path.open("ab") as stream:
+            stream.write(content.encode() if isinstance(content, str) else content)
+    else:
+        write_atomically(path.resolve(), content)
 
 
 @contextlib.contextmanager

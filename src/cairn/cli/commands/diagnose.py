@@ -42,7 +42,7 @@ def import_(
 
     Exits 1 if the recipe lacks a setting that the script has.
     """
-    from cairn.files import write_atomically
+    from cairn.files import write_output
     from cairn.importing import import_script
 
     path = Path(script)
@@ -50,10 +50,7 @@ def import_(
     imported = import_script(path, arguments=arg, base=base, overrides=overrides, folder=target and target.parent)
     if target:
         _refuse_to_overwrite(target, path, imported.text, chosen=out is not None)
-        if target.exists() and not target.is_file():  # a pipe, or a device such as /dev/null
-            target.write_text(imported.text, encoding="utf-8")
-        else:
-            write_atomically(target, imported.text)
+        write_output(target, imported.text)
 
     def show() -> None:
         if not target:

@@ -19,16 +19,15 @@ def _print(text: str) -> None:
 
 
 def _save(out: str, text: str, *, executable: bool) -> None:
-    from cairn.files import write_atomically
+    from cairn.files import is_stream, write_output
     from cairn.terminal import say
 
     path = Path(out).expanduser()
     if path.is_dir() or not path.parent.is_dir():
         raise InputError(error("usage", f"{out} is a folder, or lies in a missing one.", "--out", "Name a file."))
-    if path.exists() and not path.is_file():  # a pipe or a device must not be replaced
-        path.write_text(text, encoding="utf-8")
+    write_output(path, text)
+    if is_stream(path):
         return
-    write_atomically(path.resolve(), text)
     if executable:
         mode = path.stat().st_mode
         path.chmod(mode | (mode & 0o444) >> 2)

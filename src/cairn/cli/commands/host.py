@@ -50,7 +50,7 @@ def doctor(
     from dataclasses import replace
     from pathlib import Path
 
-    from cairn.files import write_atomically
+    from cairn.files import write_output
     from cairn.host.doctor import Question, examine, redacted_report
     from cairn.places import data_root
     from cairn.recipe import Overrides, load_recipe
@@ -72,7 +72,7 @@ def doctor(
     findings = examination.findings
     file = (report if isinstance(report, str) else _REPORT_FILE) if report else None
     if file:
-        write_atomically(Path(file), json.dumps(redacted_report(examination), indent=2, ensure_ascii=False) + "\n")
+        write_output(Path(file), json.dumps(redacted_report(examination), indent=2, ensure_ascii=False) + "\n")
     checks = [{**check.to_json(), "details": check.details} for check in examination.checks]
     lacks = any(finding.code in _LACKS for finding in findings)
     data = {"ready": not has_errors(findings), "checks": checks, "report": file}

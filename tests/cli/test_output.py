@@ -1,0 +1,36 @@
+import os
+
+import pytest
+
+from cairn.files import write_output
+
+
+def test_a_link_is_followed_and_stays_a_link(tmp_path):
+    (tmp_path / "kept").write_text("old")
+    (link := tmp_path / "link").symlink_to("kept")
+    write_output(link, "新")
+    assert (link.is_symlink(), (tmp_path / "kept").read_text("utf-8")) == (True, "新")
+
+
+def test_a_pipe_is_written_to(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    reader = os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)
+    write_output(pipe, b"text")
+    assert (pipe.is_fifo(), os.read(reader, 10)) == (True, b"text")
+    os.close(reader)
+
+
+@pytest.mark.parametrize(
+    ("words", "written"),
+    [
+        (["export", "dapo_qwen3_8b", "--to", "sh", "--mock", "--out"], "docker"),
+        (["run", "dapo_qwen3_8b", "--mock", "--set", "data.nonsense=1", "--junit"], "<testsuites>"),
+    ],
+)
+def test_a_stream_that_leads_to_a_file_keeps_what_the_file_held(cairn, tmp_path, words, written):
+    (log := tmp_path / "job.log").write_text("earlier\n")
+    with log.open("a") as stream:
+        cairn.start(*words, "/dev/fd/1", stdout=stream).communicate()
+    assert log.read_text().startswith("earlier\n")
+    assert written in log.read_text()
+    assert not os.access(log, os.X_OK)
