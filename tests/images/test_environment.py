@@ -4,14 +4,16 @@ import sys
 from pathlib import Path
 
 import pytest
+from psutil import _psutil_linux
 
 from cairn.findings import MachineError
 from cairn.images.context import closed_packages
-from cairn.images.environment import find_python, package_pins
+from cairn.images.environment import package_pins
 from cairn.images.layers import plan_build
+from cairn.images.pythons import find_python
 from cairn.stack import host_arch, resolve_stack
 
-from . import world
+from . import backend, world
 
 ENSURE = """
 import pathlib, cairn.images, cairn.places, cairn.stack
@@ -24,24 +26,61 @@ def output(*command):
     return subprocess.check_output(command, text=True).strip()
 
 
-def test_two_processes_get_one_environment_and_a_new_device_leaves_the_old_one_alone(tiny):
-    def start():
-        options = {"cwd": tiny.folder, "env": os.environ | tiny.env, "stdout": subprocess.PIPE, "text": True}
-        return subprocess.Popen([sys.executable, "-c", ENSURE], **options)
-
+def lock_for_this_python(tiny):
     tiny.row["python"] = tiny.matrix["mock"]["python"] = "{}.{}".format(*sys.version_info)
     tiny.lock(arch=host_arch())
     (tiny.folder / "device").mkdir()
     (tiny.folder / "device/__main__.py").write_text("import ray; print('old')")
-    (old,) = {process.communicate()[0].strip() for process in [start(), start()]}
+
+
+def give_a_layer(tiny, component):
+    tiny.matrix["components"][component]["mock"] = True
+    tiny.matrix["mock"]["requires"]["verl"] = []
+    tiny.matrix["mock"]["omit"] = ["packaging", "setuptools", "wheel"]
+
+
+def start_ensure(tiny):
+    options = {"cwd": tiny.folder, "env": os.environ | tiny.env, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    return subprocess.Popen([sys.executable, "-c", ENSURE], text=True, **options)
+
+
+def test_two_processes_get_one_environment_and_a_new_device_leaves_the_old_one_alone(tiny):
+    lock_for_this_python(tiny)
+    (old,) = {process.communicate()[0].strip() for process in [start_ensure(tiny), start_ensure(tiny)]}
     assert output(Path(old).with_name("ray")) == str(Path(old).parent.parent)
     assert list(Path(old).parents[2].glob("mock-libraries-*/lib/*/site-packages/ray/__pycache__/job_submission.*"))
 
     asked = len(tiny.index.requests)
     (tiny.folder / "device/__main__.py").write_text("import ray; print('new')")
-    new = start().communicate()[0].strip()
+    new = start_ensure(tiny).communicate()[0].strip()
     assert [output(python, "-m", "cairn_mock") for python in (old, new)] == ["old", "new"]
     assert len(tiny.index.requests) == asked
+
+
+def test_an_sdist_is_built_only_once_the_layers_below_can_be_imported(tiny):
+    needy = "import torch\n" + Path(backend.__file__).read_text()
+    metadata = "Metadata-Version: 2.2\nName: kernels\nVersion: 1.0\n"
+    files = {"backend.py": needy, "PKG-INFO": metadata, "kernels/__init__.py": ""}
+    world.publish_sdist(tiny.index, "kernels", "1.0", files)
+    tiny.matrix["sdists"].append("kernels")
+    tiny.matrix["mock"]["always"].append("kernels")
+    torch = {"torch/__init__.py": "", "torch/lib/libtorch_python.so": Path(_psutil_linux.__file__).read_bytes()}
+    world.publish(tiny.index, "torch", "1.0+cpu", torch, on="loadable")
+    tiny.matrix["indexes"]["cpu"] = "https://vendor.invalid/loadable"
+    give_a_layer(tiny, "torch")
+    lock_for_this_python(tiny)
+    python, errors = start_ensure(tiny).communicate()
+    assert python, errors
+    assert "mock-libraries" in output(python.strip(), "-c", "import kernels; print(kernels.__file__)")
+
+
+def test_a_layer_that_fails_keeps_those_below_and_is_not_taken_for_ready(tiny):
+    give_a_layer(tiny, "verl")
+    lock_for_this_python(tiny)
+    for _ in range(2):
+        assert "layer mock-trainer: The build failed: ModuleNotFoundError" in start_ensure(tiny).communicate()[1]
+    ready = Path(tiny.env["CAIRN_CACHE"]).glob("environments/*/ready")
+    assert {path.parent.name.rpartition("-")[0] for path in ready} == {"mock-libraries"}
 
 
 def test_a_python_that_cannot_be_had_is_named_with_the_cure(cache, monkeypatch):

@@ -6,12 +6,15 @@ large ones, and a new copy of the mock device disturbs no run that uses the old.
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
+from typing import Any
 
 from cairn import places, terminal
 from cairn.files import write_atomically
@@ -21,6 +24,7 @@ from cairn.images.build import failed_layer, require_current_lock
 from cairn.images.layers import BuildPlan, Layer
 from cairn.images.lock import digest_of
 from cairn.images.pins import Pins, read_pins, save_pins
+from cairn.images.pythons import find_python
 
 
 @store.in_use()
@@ -28,15 +32,25 @@ def ensure(plan: BuildPlan) -> Path:
     if sys.platform != "linux":
         raise MachineError(error("no-linux", "The local runtime needs Linux.", fix="Use --runtime docker."))
     require_current_lock(plan)
-    pins, parent = package_pins(plan), None
-    for layer in plan.layers[1:]:  # This machine takes the base's place.
-        key = digest_of([parent and parent.name, layer.tag, [pins[pin.key] for pin in layer.open_pins]])
-        folder = places.cache_dir() / "environments" / f"{layer.name}-{key[:12]}"
-        if not _is_ready(folder):
-            with store.exclusive(str(folder), f"Waiting for another installation of {layer.name}"):
+    pins, missing = package_pins(plan), list[_Installation]()
+    parent: Path | None = None
+    with contextlib.ExitStack() as scope:
+        for layer in plan.layers[1:]:  # This machine takes the base's place.
+            key = digest_of([parent and parent.name, layer.tag, [pins[pin.key] for pin in layer.open_pins]])
+            folder = places.cache_dir() / "environments" / f"{layer.name}-{key[:12]}"
+            if not _is_ready(folder):
+                scope.enter_context(store.exclusive(str(folder), f"Waiting for another installation of {layer.name}"))
                 if not _is_ready(folder):
-                    _make(plan, layer, pins, parent, folder)
-        parent = folder
+                    missing.append(_Installation(plan, layer, pins, parent, folder, scope))
+            parent = folder
+        if missing:
+            below = missing[0].parent
+            python = (below / "bin" / "python").resolve() if below else find_python(plan.python)
+            # The small layers unpack and compile while the large one downloads.
+            for installation in sorted(missing, key=_Installation.download_bytes):
+                installation.begin(python)
+            for installation in missing:
+                installation.finish()
     assert parent is not None
     return parent / "bin" / "python"
 
@@ -63,63 +77,72 @@ def _is_ready(folder: Path) -> bool:
     return (folder / "ready").exists() and (folder / "bin" / "python").exists()  # The link dies with its Python.
 
 
-def _make(plan: BuildPlan, layer: Layer, pins: Pins, parent: Path | None, folder: Path) -> None:
-    python = (parent / "bin" / "python").resolve() if parent else find_python(plan.python)
-    site = Path("lib", f"python{plan.python}", "site-packages")
-    log = places.cache_dir() / "logs" / f"environment-{folder.name}.log"
-    log.parent.mkdir(parents=True, exist_ok=True)
-    shutil.rmtree(folder, ignore_errors=True)  # what an interrupted try left
-    environment = {k: v for k, v in os.environ.items() if not k.startswith(("PYTHON", "UV_"))}
+class _Installation:
+    """One layer. Its wheels need no other layer; its sdists and its smoke test wait for those below."""
 
-    with store.scratch() as files, log.open("w") as output:
+    def __init__(
+        self, plan: BuildPlan, layer: Layer, pins: Pins, parent: Path | None, folder: Path, scope: contextlib.ExitStack
+    ) -> None:
+        self.plan, self.layer, self.pins, self.parent, self.folder, self.scope = (
+            plan,
+            layer,
+            pins,
+            parent,
+            folder,
+            scope,
+        )
+        self.log = places.cache_dir() / "logs" / f"environment-{folder.name}.log"
+        self.files = scope.enter_context(store.scratch())
+        self.python = folder / "bin" / "python"
 
-        def run(*command: str | Path) -> None:
-            if subprocess.call(
-                command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, env=environment, cwd=files
-            ):
-                raise failed_layer(layer, log)
+    def download_bytes(self) -> int:
+        return sum(package.size or 0 for package in context.closed_packages(self.layer, self.pins))
 
-        context.stage_layer(plan, layer, pins, files)
-        with terminal.working(f"Installing {layer.name}"):
-            # Relocatable scripts run the Python beside them, so a copy belongs to the environment that it is in.
-            run(settings.uv_program(), "venv", "--relocatable", "--no-config", "--offline", "--python", python, folder)
-            if parent:
-                (folder / site / "parent.pth").write_text(f"import site; site.addsitedir({str(parent / site)!a})\n")
-                for script in (parent / "bin").iterdir():
-                    if not (folder / "bin" / script.name).exists() and script.is_file():
-                        shutil.copy(script, folder / "bin")
-            run(folder / "bin" / "python", "-B", "common/install.py")
-            run(folder / "bin" / "python", "-B", "smoke.py")
-    write_atomically(folder / "ready", layer.tag)
+    def begin(self, python: Path) -> None:
+        self.log.parent.mkdir(parents=True, exist_ok=True)
+        self.log.write_text("")
+        shutil.rmtree(self.folder, ignore_errors=True)  # what an interrupted try left
+        context.stage_layer(self.plan, self.layer, self.pins, self.files)
+        with contextlib.suppress(FileNotFoundError):
+            (self.files / "sdists.txt").rename(self.files / "sdists.later")
+        # Relocatable scripts run the Python beside them, so a copy belongs to the environment that it is in.
+        venv = ("venv", "--relocatable", "--no-config", "--offline", "--python", python, self.folder)
+        self._wait(self._start(settings.uv_program(), *venv))
+        self.wheels = self._start(self.python, "-B", "common/install.py")
+
+    def finish(self) -> None:
+        with terminal.working(f"Installing {self.layer.name}"):
+            self._wait(self.wheels)
+            if self.parent:
+                self._inherit(self.parent)
+            if (sdists := self.files / "sdists.later").exists():
+                (self.files / "wheels.txt").unlink(missing_ok=True)
+                sdists.rename(self.files / "sdists.txt")
+                self._wait(self._start(self.python, "-B", "common/install.py"))
+            self._wait(self._start(self.python, "-B", "smoke.py"))
+        write_atomically(self.folder / "ready", self.layer.tag)
+
+    def _inherit(self, parent: Path) -> None:
+        site = Path("lib", f"python{self.plan.python}", "site-packages")
+        (self.folder / site / "parent.pth").write_text(f"import site; site.addsitedir({str(parent / site)!a})\n")
+        for script in (parent / "bin").iterdir():
+            if not (self.folder / "bin" / script.name).exists() and script.is_file():
+                shutil.copy(script, self.folder / "bin")
+
+    def _start(self, *command: str | Path) -> subprocess.Popen[bytes]:
+        environment = {k: v for k, v in os.environ.items() if not k.startswith(("PYTHON", "UV_"))}
+        with self.log.open("a") as output:
+            streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
+            process = subprocess.Popen(command, env=environment, cwd=self.files, start_new_session=True, **streams)
+        self.scope.callback(_end_group, process)
+        return process
+
+    def _wait(self, process: subprocess.Popen[bytes]) -> None:
+        if process.wait():
+            raise failed_layer(self.layer, self.log)
 
 
-def find_python(version: str) -> Path:
-    """A CPython of that version: this one, one that is installed, or one that uv or conda can get into the cache."""
-    own = places.cache_dir() / "pythons"
-    installed = [Path(sys.base_prefix), own / version]
-    pyenv = Path(os.environ.get("PYENV_ROOT") or settings.home() / ".pyenv")
-    installed += sorted(pyenv.glob(f"versions/{version}.*"))
-    for prefix in installed:
-        if (python := prefix / "bin" / f"python{version}").exists():
-            return python
-
-    def ask(*command: str | Path, **variables: str) -> str | None:
-        environment = settings.tool_environment() | variables
-        answer = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
-        return None if answer.returncode else answer.stdout.strip()
-
-    uv, private = settings.uv_program(), {"UV_PYTHON_INSTALL_DIR": str(own)}
-    find = (uv, "python", "find", "--system", "--no-project", f"cpython@{version}")
-    if found := ask(*find) or ask(*find, **private):
-        return Path(found)
-    with store.exclusive(str(own)), terminal.working(f"Getting Python {version}"):
-        if ask(uv, "python", "install", "--no-bin", version, **private) is not None and (
-            found := ask(*find, **private)
-        ):
-            return Path(found)
-        for conda in filter(shutil.which, ("micromamba", "mamba", "conda")):
-            channel = ("--override-channels", "--channel", "conda-forge")
-            if ask(conda, "create", "--yes", "--prefix", own / version, *channel, f"python={version}") is not None:
-                return own / version / "bin" / f"python{version}"
-    fix = f"Put python{version} on PATH (your system's package, pyenv or conda), or use --runtime docker."
-    raise MachineError(error("no-python", f"A local mock run needs Python {version}, and none can be had.", fix=fix))
+def _end_group(process: subprocess.Popen[bytes]) -> None:
+    if process.poll() is None:
+        os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
