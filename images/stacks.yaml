@@ -123,6 +123,10 @@ defects:
     when: {backend: megatron, model: "*deepseek-v3*"}
     message: mbridge 0.15.1 unpacks DeepSeek's FP8 weights on the device "cuda", which an NPU host lacks.
     fix: Convert the weights to BF16 first.
+  fsdp-qwen3-moe:
+    when: {backend: fsdp, model: "*qwen3-*-a[0-9]*b*"}
+    message: verl 0.8.0's NPU code for Qwen3's experts fails under transformers 5.3.0 in the first forward pass.
+    fix: Use --cann 9.1.0 or --cann 8.5.0, or set model_engine to megatron.
 
 stacks:
   - trainer: verl
@@ -218,7 +222,7 @@ stacks:
       opencv-python-headless: &opencv
         version: 4.11.0.86
         reason: vLLM asks for a release that needs numpy 2.
-    defects: [megatron-resume, mbridge-fp8]
+    defects: [megatron-resume, mbridge-fp8, fsdp-qwen3-moe]
 
   - trainer: verl
     cann: 9.0.0
@@ -252,7 +256,7 @@ stacks:
       numpy: &numpy-triton
         version: 1.26.4
         reason: triton-ascend pins it, against MindSpeed's cap of 1.26.0.
-    defects: [megatron-resume, mbridge-fp8]
+    defects: [megatron-resume, mbridge-fp8, fsdp-qwen3-moe]
 
   - trainer: verl
     cann: 9.1.0

@@ -78,4 +78,7 @@ def test_a_defect_touches_only_the_recipes_that_meet_its_condition():
     assert touching("9.0", backend="fsdp", model="deepseek-ai/DeepSeek-V3") == []
     assert touching("9.0", backend="megatron", model="Qwen/Qwen3-8B") == ["megatron-resume"]
     assert touching("9.1", backend="megatron", model="deepseek-ai/DeepSeek-V3") == ["mbridge-fp8"]
+    assert touching("8.5.1", backend="fsdp", model="Qwen/Qwen3-30B-A3B-Base") == ["fsdp-qwen3-moe"]
+    assert touching("8.5.1", backend="fsdp", model="Qwen/Qwen3-8B-Base") == []
+    assert touching("9.1", backend="fsdp", model="Qwen/Qwen3-30B-A3B") == []
     assert touching("9.1", backend="megatron", model="deepseek-ai/DeepSeek-R1-Distill-Qwen-7B") == []
