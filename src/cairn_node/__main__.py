@@ -8,6 +8,7 @@ import contextlib
 import importlib.util
 import json
 import os
+import resource
 import shlex
 import signal
 import socket
@@ -35,6 +36,12 @@ def free_port() -> int:
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return int(probe.getsockname()[1])
+
+
+def allow_open_files(wanted: int = 65536) -> None:
+    """Ray advises this many. Since Docker 29 a container starts with a soft limit of 1,024."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, wanted)), hard))
 
 
 def ip_of(host: str) -> str:
@@ -81,7 +88,7 @@ def ray_start_command(options: argparse.Namespace, rank: int) -> list[str]:
 def absent_nodes(names: list[str]) -> str:
     import ray
 
-    present = {resource for node in ray.nodes() if node["Alive"] for resource in node["Resources"]}
+    present = {offered for node in ray.nodes() if node["Alive"] for offered in node["Resources"]}
     return ", ".join(f"node {rank} ({name})" for rank, name in enumerate(names) if MARK.format(rank) not in present)
 
 
@@ -190,6 +197,7 @@ def main() -> int:
     options = parser.parse_args()
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     os.environ.pop("RAY_ADDRESS", None)
+    allow_open_files()
     rank, deadline = int(os.environ.get("CAIRN_NODE_RANK", "0")), time.monotonic() + options.wait
     return follow(options, rank, deadline) if rank else lead(options, deadline)
 

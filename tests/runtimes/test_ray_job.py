@@ -1,6 +1,7 @@
 """cairn_node against a stand-in for Ray's job client, which fails in the ways that Ray 2.61's does."""
 
 import socket
+import subprocess
 import sys
 import time
 from types import SimpleNamespace
@@ -78,3 +79,12 @@ def test_a_name_without_an_address_is_named(monkeypatch, capsys):
     with pytest.raises(SystemExit):
         node.ip_of("npu0")
     assert "cairn: error: npu0 has no IPv4 address" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("soft", "hard", "raised"), [(256, 1000, 512), (256, 400, 400), (800, 1000, 800)])
+def test_the_limit_of_open_files_is_raised_as_far_as_allowed_and_never_lowered(soft, hard, raised):
+    script = (
+        f"from resource import *; setrlimit(RLIMIT_NOFILE, ({soft}, {hard}));"
+        "import cairn_node.__main__ as node; node.allow_open_files(512); print(*getrlimit(RLIMIT_NOFILE))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == f"{raised} {hard}\n"
