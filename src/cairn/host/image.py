@@ -9,11 +9,10 @@ from cairn.engine import inspect_image
 from cairn.findings import Finding, error
 from cairn.host.survey import Survey
 from cairn.runtimes.containers import variables
+from cairn.stack import ARCH_BY_ALIAS
 
 if TYPE_CHECKING:
     from docker import DockerClient
-
-_CPUS = {"amd64": "x86_64", "arm64": "aarch64"}
 
 
 def _built_for(attributes: Mapping[str, Any]) -> str | None:
@@ -30,7 +29,7 @@ def image_findings(client: DockerClient, info: Mapping[str, Any], image: str, su
     if (attributes := inspect_image(client, image)) is None:
         return []
     findings, where = [], survey.machine.where
-    chip, cpu = _built_for(attributes), _CPUS.get(attributes.get("Architecture", ""))
+    chip, cpu = _built_for(attributes), ARCH_BY_ALIAS.get(attributes.get("Architecture", ""))
     if chip and survey.family and chip != survey.family:
         message = f"The image {image} is compiled for {chip.upper()}, but this host has {survey.family.upper()} chips."
         findings.append(error("wrong-chip", message, where, f"Build one with `cairn build --chip {survey.family}`."))

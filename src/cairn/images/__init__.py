@@ -51,7 +51,8 @@ def ensure_python_image() -> Image:
 
 def inspect_image(name: str, host: str | None = None, *, pull: bool = False) -> Image | None:
     """Any image on the engine, or None. With `pull`, one that is missing is pulled, or MachineError says why not."""
-    from cairn.images.docker_steps import Docker, engine_errors
+    from cairn.engine import engine_errors
+    from cairn.images.docker_steps import Docker
 
     with engine_errors():
         docker = Docker(host)

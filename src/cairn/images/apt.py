@@ -15,6 +15,7 @@ from urllib.parse import quote, unquote
 from cairn.findings import MachineError, error
 from cairn.images import settings, store
 from cairn.images.docker_steps import Docker
+from cairn.stack import ARCH_BY_ALIAS
 
 Source = tuple[str, str, str]  # address, release, component
 Deb = Mapping[str, Any]  # path in the archive, sha256, size
@@ -23,7 +24,7 @@ _LIST_SOURCES = ["apt-get", "indextargets", "--no-release-info", "--format", "$(
 _URI = re.compile(r"^'\S*?/(pool/\S+)' \S+ (\d+) SHA256:([0-9a-f]{64})", re.MULTILINE)
 _DEBIAN_RELEASES = ("bullseye", "bookworm", "trixie", "forky", "stable", "testing", "unstable", "sid")
 _KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
-_DEBIAN_ARCHS = {"x86_64": "amd64", "aarch64": "arm64"}
+_DEBIAN_ARCHS = {arch: alias for alias, arch in ARCH_BY_ALIAS.items()}
 _SMALLEST_SYSTEM = ("?essential", "apt", "base-passwd", "ca-certificates", "mawk", "python3", "usr-is-merged")
 
 

@@ -11,17 +11,18 @@ from pathlib import Path
 from typing import Any
 
 from cairn import places, terminal
+from cairn.engine import engine_errors
 from cairn.findings import CairnError, InputError, MachineError, error
 from cairn.images import apt, bases, builders, context, settings, store
-from cairn.images.docker_steps import Docker, RegistryError, engine_errors
+from cairn.images.docker_steps import Docker, RegistryError
 from cairn.images.image import Image, labels_for
 from cairn.images.layers import BuildPlan, Layer, OpenPin
 from cairn.images.lock import lock_command, lock_inputs, lock_path
 from cairn.images.pins import Pins, agrees, read_pins, refuse_open, save_pins
+from cairn.stack import ARCH_BY_ALIAS
 
 _CAUSE = re.compile(r"^(\w*(Error|Exception)\b|E: |(fatal )?error:|\s*[×╰])")
 _BUILDX_NOISE = re.compile(r"^(#\d+ |ERROR: |-{6}|Dockerfile:| > \[| *\d+ \||\d+\.\d+ )")
-_ENGINE_ARCHS = {"amd64": "x86_64", "arm64": "aarch64"}
 
 
 @dataclass(frozen=True)
@@ -132,7 +133,7 @@ class _Build:
 
     def _require_same_cpu(self) -> None:
         arch = self.docker.api.version()["Arch"]
-        if (arch := _ENGINE_ARCHS.get(arch, arch)) != self.plan.stack.arch:
+        if (arch := ARCH_BY_ALIAS.get(arch, arch)) != self.plan.stack.arch:
             message = f"This engine runs {arch}, and the image is for {self.plan.stack.arch}."
             raise MachineError(
                 error("wrong-cpu", message, fix="Build on that CPU (no NPU is needed), then --push or bundle.")

@@ -11,7 +11,6 @@ from docker import errors
 from docker.utils import parse_repository_tag
 
 from cairn import engine, terminal
-from cairn.engine import engine_errors as engine_errors
 from cairn.findings import MachineError, error
 from cairn.images import settings
 

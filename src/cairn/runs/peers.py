@@ -6,11 +6,11 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from cairn.engine import connect
+from cairn.engine import connect, engine_errors
 from cairn.findings import Finding, MachineError, error
 from cairn.images import inspect_image
 from cairn.plan import Plan
-from cairn.runtimes.containers import ask_python, engine_errors
+from cairn.runtimes.containers import ask_python
 
 _SIZES = (
     "import json, os, sys;"

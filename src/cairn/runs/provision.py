@@ -11,13 +11,13 @@ from pathlib import Path
 from typing import Any
 
 from cairn import images
-from cairn.engine import connect
+from cairn.engine import connect, engine_errors
 from cairn.files import write_atomically
 from cairn.findings import CairnError, Finding, InputError, MachineError, error, warning
 from cairn.places import cache_dir
 from cairn.recipe import Recipe
 from cairn.runs.record import RunOptions
-from cairn.runtimes.containers import ask_python, engine_errors
+from cairn.runtimes.containers import ask_python
 from cairn.stack import Stack
 from cairn.terminal import say
 

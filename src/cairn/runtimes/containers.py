@@ -7,7 +7,6 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from cairn.engine import WHOLE_LOG, host_users, is_rootless
-from cairn.engine import engine_errors as engine_errors
 from cairn.plan import Mount, Plan
 from cairn.runtimes.base import node_environment
 

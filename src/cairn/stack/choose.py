@@ -11,13 +11,14 @@ from cairn.findings import InputError, did_you_mean, error
 from cairn.stack.matrix import cann_order, check_matrix, load_matrix, make_stack
 from cairn.stack.model import Stack
 
-_OTHER_NAMES = {"arm64": "aarch64", "amd64": "x86_64", "910b": "a2", "910c": "a3"}
+ARCH_BY_ALIAS = {"arm64": "aarch64", "amd64": "x86_64"}  # as Docker and Debian call them
+_OTHER_NAMES = {**ARCH_BY_ALIAS, "910b": "a2", "910c": "a3"}
 _LONGEST_REQUEST = 40
 
 
 def host_arch() -> str:
     machine = platform.machine().lower()
-    return _OTHER_NAMES.get(machine, machine)
+    return ARCH_BY_ALIAS.get(machine, machine)
 
 
 @contextlib.contextmanager

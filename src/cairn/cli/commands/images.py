@@ -37,6 +37,18 @@ def _choose(trainer: str, cann: str | None, chip: str, arch: str | None = None) 
     return stack
 
 
+def _rows(trainer: str | None, cann: str | None, chip: str, arch: str | None = None) -> list[Stack]:
+    """The one stack that `cann` resolves to, or else all of the trainer's, or else all."""
+    from cairn.stack import all_stacks, resolve_stack
+    from cairn.stack.matrix import check_matrix
+
+    if cann:
+        return [_choose(trainer or "verl", cann, chip, arch)]
+    check_matrix()
+    wanted = trainer and resolve_stack(trainer, "x", chip).trainer
+    return [stack for stack in all_stacks(chip) if wanted in (None, stack.trainer)]
+
+
 def _refuse(flags: str, fix: str) -> InputError:
     return InputError(error("usage", f"{flags} cannot be used together.", fix=fix))
 
@@ -59,15 +71,9 @@ def _plan(stack: Stack, mock: bool, base_image: str | None, stand_in: bool) -> B
 )
 def stacks(cann: str | None = None, trainer: str | None = None, chip: str = "a2", markdown: bool = False) -> Result:
     """Print the compatibility matrix."""
-    from cairn.stack import all_stacks, resolve_stack, table
-    from cairn.stack.matrix import check_matrix
+    from cairn.stack import table
 
-    check_matrix()
-    if cann:
-        rows = [_choose(trainer or "verl", cann, chip)]
-    else:
-        wanted = trainer and resolve_stack(trainer, "x", chip).trainer
-        rows = [stack for stack in all_stacks(chip) if wanted in (None, stack.trainer)]
+    rows = _rows(trainer, cann, chip)
 
     def show() -> None:
         if markdown:
@@ -188,15 +194,10 @@ def lock(
 ) -> Result:
     """Pin the stacks' packages and sources, keeping the pins that exist."""
     from cairn.images.relock import relock
-    from cairn.stack import all_stacks, resolve_stack
-    from cairn.stack.matrix import check_matrix, load_matrix
+    from cairn.stack import resolve_stack
+    from cairn.stack.matrix import load_matrix
 
-    check_matrix()
-    if cann:
-        rows = [_choose(trainer or "verl", cann, "a2", arch)]
-    else:
-        wanted = trainer and resolve_stack(trainer, "x").trainer
-        rows = [stack for stack in all_stacks() if wanted in (None, stack.trainer)]
+    rows = _rows(trainer, cann, "a2", arch)
     archs = [arch] if arch else load_matrix()["archs"]
     chosen = [resolve_stack(row.trainer, row.cann, row.chip, each) for row in rows for each in archs]
     results = relock(chosen, upgrade_all=upgrade, upgrade=upgrade_package)
