@@ -1,14 +1,16 @@
-"""Speed and memory of `cairn metrics` on big logs, beside `grep -c`.
+"""Speed and memory of `cairn metrics` and `cairn explain` on big logs, beside `grep -c`.
 
 Usage: python benchmarks/logs.py [MEGABYTES ...]    (default: 100 1000)
 
-Each log has 1,000 steps of 100 metrics. In `chatter` they lie among model text and progress bars, as in a real log.
-`steps only` is the worst case: nothing but step lines, from a run that restarts again and again.
+`chatter` has 1,000 steps of 100 metrics among model text and progress bars, as a real log does. The others are each
+command's worst case. `steps only` is nothing but those step lines, from a run that restarts again and again, and
+`failing` nothing but tracebacks of HCCL timeouts. Each log ends in one rank's out-of-memory error, which must be found.
 The time is that of the whole command, start-up included, with the file in the page cache. Memory is its peak RSS.
 """
 
 import os
 import random
+import re
 import subprocess
 import sys
 import tempfile
@@ -23,6 +25,22 @@ CHATTER = (
     "\x1b[36m(WorkerDict pid=4250)\x1b[0m INFO 05-01 12:00:00 [worker.py:98] Sleep mode freed 31.2 GiB"
     "\x1b[32m [repeated 7x across cluster]\x1b[0m\n"
 ).encode()
+FRAME = [
+    '  File "/opt/venv/lib/python3.11/site-packages/torch/nn/modules/module.py", line 1775, in _call',
+    "    call()",
+]
+TIMEOUT = [
+    "Traceback (most recent call last):",
+    *FRAME * 10,
+    "RuntimeError: OPS function error: HcclAllreduce, error code is 6",
+    "EI0006: [PID: 4250] Getting socket times out. Reason: Remote Rank did not send the data in time.",
+]
+CAUSE = b"\n(WorkerDict pid=99) RuntimeError: NPU out of memory. Tried to allocate 2.00 GiB\n"
+# For each command: its logs, what grep looks for, and a pattern that the output of a full reading matches.
+COMMANDS = {
+    "metrics": (("chatter", "steps only"), "step:", f"{STEPS} steps, {METRICS} metrics"),
+    "explain": (("chatter", "failing"), "out of memory", r"\A.*\[npu-oom\]"),
+}
 
 
 def step_lines():
@@ -33,40 +51,46 @@ def step_lines():
 
 
 def write_log(path, kind, size):
-    lines = step_lines()
+    if kind == "failing":
+        lines = [f"\x1b[36m(WorkerDict pid={n})\x1b[0m {line}\n".encode() for n in range(100) for line in TIMEOUT]
+    else:
+        lines = step_lines()
     filler = CHATTER * (max(size // STEPS - len(lines[0]), 0) // len(CHATTER) + 1) if kind == "chatter" else b""
     with path.open("wb") as file:
         while file.tell() < size * 0.99:
             file.writelines(line + filler for line in lines)
+        file.write(CAUSE)
 
 
 def measure(*argv):
     """Wall seconds, CPU seconds, peak memory in MB, and the output."""
     started = time.perf_counter()
-    with subprocess.Popen(argv, stdout=subprocess.PIPE) as process:
+    with subprocess.Popen(argv, stdout=subprocess.PIPE, encoding="utf-8") as process:
         output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{argv} failed")
+        usage = os.wait4(process.pid, 0)[2]
     return time.perf_counter() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1000, output
+
+
+def figures(command, kind, megabytes):
+    _, needle, proof = COMMANDS[command]
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "train.log")
+        write_log(path, kind, megabytes * 10**6)
+        size, baseline = path.stat().st_size / 1e6, measure("grep", "-c", needle, path)[0]
+        wall, cpu, memory, output = measure(sys.executable, "-m", "cairn", command, path)
+    if not re.search(proof, output):
+        sys.exit(f"`cairn {command}` did not read the log in full.")
+    speeds = f"{wall / baseline:>7.0f}{size / wall:>7.0f}{size / cpu:>10.0f}"
+    return f"{size:>6.0f}{baseline:>11.2f}{wall:>9.2f}{speeds}{memory:>9.0f}"
 
 
 def main():
     print("Target: time linear in size, 50 MB/s or better at 1 GB, under 200 MB of memory.")
-    print(
-        f"{'log':<11}{'MB':>6}{'grep -c s':>11}{'metrics s':>11}{'ratio':>7}{'MB/s':>7}{'MB/CPU s':>10}{'peak MB':>9}"
-    )
-    for kind in ("chatter", "steps only"):
-        for wanted in map(int, sys.argv[1:] or (100, 1000)):
-            with tempfile.TemporaryDirectory() as folder:
-                path = Path(folder, "train.log")
-                write_log(path, kind, wanted * 10**6)
-                size, baseline = path.stat().st_size / 1e6, measure("grep", "-c", "step:", path)[0]
-                wall, cpu, memory, output = measure(sys.executable, "-m", "cairn", "metrics", path)
-            if f"{STEPS} steps, {METRICS} metrics".encode() not in output:
-                sys.exit("The log was not read in full.")
-            speeds = f"{wall / baseline:>7.0f}{size / wall:>7.0f}{size / cpu:>10.0f}"
-            print(f"{kind:<11}{size:>6.0f}{baseline:>11.2f}{wall:>11.2f}{speeds}{memory:>9.0f}", flush=True)
+    print("command  log            MB  grep -c s  cairn s  ratio   MB/s  MB/CPU s  peak MB")
+    for command, (kinds, _, _) in COMMANDS.items():
+        for kind in kinds:
+            for megabytes in map(int, sys.argv[1:] or (100, 1000)):
+                print(f"{command:<9}{kind:<11}{figures(command, kind, megabytes)}", flush=True)
 
 
 if __name__ == "__main__":
