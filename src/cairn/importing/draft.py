@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from cairn.findings import Finding, error, warning
-from cairn.importing.shell import Trace, Word, plain
+from cairn.importing.shell import Trace, Word, file_and_line, plain
 from cairn.recipe import Recipe, Reward
 from cairn.recipe.layers import Entry
 
@@ -53,9 +53,9 @@ class Draft:
 
     def locate(self, name: str, where: str) -> str:
         """The line that spells out an argument, which for one kept in a text variable is not where it is used."""
-        file, _, line = where.rpartition(":")
+        file, line = file_and_line(where)
         lines = self.trace.texts.get(file, "").split("\n")
-        if not line.isdigit() or name in "".join(lines[int(line) - 1 : int(line)]):
+        if not line or name in "".join(lines[line - 1 : line]):
             return where
         spelt = re.compile(rf"(?<![\w.-]){re.escape(name)}(?![\w.-])")
         numbers = [n for n, text in enumerate(lines, 1) if name in text and spelt.search(text.partition("#")[0])]
@@ -85,7 +85,7 @@ class Draft:
 
         return Recipe(
             name=self.script.stem,
-            file=self.where.rpartition(":")[0],
+            file=file_and_line(self.where)[0],
             trainer=self.value("stack.trainer"),
             cann=self.value("stack.cann"),
             chip=self.value("hardware.chip"),

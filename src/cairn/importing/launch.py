@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 
 from cairn.findings import CairnError, Finding, error, warning
 from cairn.importing.locations import CONTAINER_ROOT
-from cairn.importing.shell import Call, Trace, Word, plain
+from cairn.importing.shell import Call, Trace, Word, file_and_line, plain
 from cairn.places import display_path
 
 VERL_ENTRY, SLIME_ENTRY = "verl.trainer.main_ppo", "train"
@@ -112,11 +112,6 @@ def _texts(launch: Launch) -> list[str]:
     return [word.text for word in launch.arguments]
 
 
-def _place(where: str) -> tuple[str, int]:
-    name, _, line = where.rpartition(":")
-    return name, int(line) if line.isdigit() else 0
-
-
 def is_stray(call: Call) -> bool:
     """Whether a command is really arguments that lost their command."""
     return bool(_HYDRA_ARGUMENT.match(call.words[0].text) or re.match("--[a-z]", call.words[0].text))
@@ -125,7 +120,7 @@ def is_stray(call: Call) -> bool:
 def _cut_off(trace: Trace, launch: Launch) -> Iterator[Finding]:
     later = trace.calls[trace.calls.index(launch.call) + 1 :]
     lost = [word for call in later if is_stray(call) for word in call.words if word.text.strip()]
-    name, last = _place(launch.call.where)
+    name, last = file_and_line(launch.call.where)
     lines = trace.texts.get(name, "").split("\n")
     while last < len(lines) and lines[last - 1].endswith("\\") and not re.search(r"(^|\s)#", lines[last - 1]):
         last += 1

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
 from cairn.importing.draft import Draft
-from cairn.importing.shell import Call, plain
+from cairn.importing.shell import Call, file_and_line, plain
 from cairn.importing.shell.neighbours import find_neighbour
 from cairn.importing.shell.trace import MARKS
 from cairn.recipe import catalogue, data_file, weights_folder
@@ -79,8 +79,8 @@ def _note_path(draft: Draft, path: str, used: str, outcome: str, fix: str) -> No
     if path.startswith(CONTAINER_ROOT):
         return
     beginning = "/".join(plain(path).split("/")[:3])
-    file, _, number = used.rpartition(":")
-    lines = draft.trace.texts.get(file, "").split("\n")[: int(number) if number.isdigit() else 0]
+    file, number = file_and_line(used)
+    lines = draft.trace.texts.get(file, "").split("\n")[:number]
     code = [(n, line.partition("#")[0]) for n, line in enumerate(lines, 1)]
     spelt = [n for n, line in code if path in line] or [
         n for n, line in code if beginning in line and is_machine_path(path)

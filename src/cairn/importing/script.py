@@ -14,7 +14,7 @@ from cairn.findings import CairnError, Finding, InputError, error, warning
 from cairn.importing import slime, surroundings, verl, writing
 from cairn.importing.draft import Draft
 from cairn.importing.launch import Launch, find_launch
-from cairn.importing.shell import evaluate
+from cairn.importing.shell import evaluate, file_and_line
 from cairn.places import RECIPES
 from cairn.recipe import Overrides, Recipe, find_recipe, load_recipe
 from cairn.recipe.layers import Entry, flag_layer
@@ -93,13 +93,8 @@ def _findings(draft: Draft) -> tuple[Finding, ...]:
         if name not in draft.reported:
             fix = "Supply it with --arg." if name.isdigit() else f"If it should have a value, give --env {name}=VALUE."
             findings.append(warning("undefined-variable", f"${name} is not defined, so it is empty.", gap.where, fix))
-
-    def line(where: str) -> tuple[str, int]:
-        file, _, number = where.rpartition(":")
-        return file, int(number) if number.isdigit() else 0
-
-    findings.sort(key=lambda finding: (finding.severity != "error", line(finding.where)))
-    if left_out := sorted(dict.fromkeys(draft.left_out), key=lambda item: line(item.where)):
+    findings.sort(key=lambda finding: (finding.severity != "error", file_and_line(finding.where)))
+    if left_out := sorted(dict.fromkeys(draft.left_out), key=lambda item: file_and_line(item.where)):
         lines = [f"{where}: {text}" for text, where in left_out[:100]]
         message = f"The recipe leaves out {len(left_out)} of the script's commands, variables and arguments."
         findings.append(warning("left-out", message, left_out[0].where, "Look for any that your job needs.", lines))

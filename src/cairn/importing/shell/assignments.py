@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from cairn.importing.shell.state import Variable
-from cairn.importing.shell.trace import Word, plain
+from cairn.importing.shell.trace import Word, file_and_line, plain
 from cairn.importing.shell.words import split_words
 
 if TYPE_CHECKING:
@@ -21,9 +21,9 @@ def _assign_array(shell: Interpreter, name: str, inside: str, adds: bool, where:
     old = shell.state.get(name)
     items = dict(old.items) if adds else {}
     following = max((key for key in items if isinstance(key, int)), default=-1) + 1
-    file, _, line = where.rpartition(":")
+    file, line = file_and_line(where)
     for lines, written in split_words(inside):
-        shell.where = here = f"{file}:{int(line) + lines}"
+        shell.where = here = f"{file}:{line + lines}"
         if keyed := _KEYED.fullmatch(written):
             items[key := shell.key(name, keyed[1])] = Word(shell.text(keyed[2]), here)
             following = key + 1 if isinstance(key, int) else following
@@ -57,9 +57,9 @@ def declare(shell: Interpreter, text: str, where: str) -> None:
     """`export`, `local`, `declare`, `typeset` and `readonly`."""
     (_, builtin), *words = split_words(text)
     flags = "".join(word[1:] for _, word in words if word.startswith("-")) + "x" * (builtin == "export")
-    file, _, line = where.rpartition(":")
+    file, line = file_and_line(where)
     for lines, written in words:
-        here = f"{file}:{int(line) + lines}"
+        here = f"{file}:{line + lines}"
         if ASSIGNMENT.fullmatch(written):
             _declare_one(shell, builtin, flags, written, here)
         elif not written.startswith("-"):

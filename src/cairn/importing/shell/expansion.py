@@ -12,7 +12,7 @@ from cairn.importing.shell import patterns
 from cairn.importing.shell.arithmetic import NotArithmetic, calculate
 from cairn.importing.shell.state import State
 from cairn.importing.shell.syntax import syntax_error
-from cairn.importing.shell.trace import Gap, Trace, Word, is_known, marks, plain
+from cairn.importing.shell.trace import Gap, Trace, Word, file_and_line, is_known, marks, plain
 from cairn.importing.shell.words import expand_braces, parts, split_at, split_words
 
 _PARAMETER = re.compile(
@@ -55,10 +55,10 @@ class Expander(ABC):
 
     def words(self, text: str, where: str) -> list[Word]:
         """The words of a command, or of an array, whose text begins at `where`."""
-        name, _, line = where.rpartition(":")
+        name, line = file_and_line(where)
         found: list[Word] = []
         for lines, written in split_words(text):
-            self.where = f"{name}:{int(line) + lines}"
+            self.where = f"{name}:{line + lines}"
             if _OPERATOR.match(written):  # the grammar took several commands for one
                 raise syntax_error(f"Cairn cannot tell where the command before `{written[:20]}` ends", self.where)
             for variant in expand_braces(written):

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from cairn.findings import InputError, error, missing_extra
+from cairn.importing.shell.trace import file_and_line
 from cairn.importing.shell.words import Unclosed, skip, split_words
 
 if TYPE_CHECKING:
@@ -71,8 +72,7 @@ class Source:
 
     @classmethod
     def at(cls, text: str, where: str) -> Source:
-        name, _, line = where.rpartition(":")
-        return cls(text, name, int(line))
+        return cls(text, *file_and_line(where))
 
     def where(self, node: Node, lines_further: int = 0) -> str:
         return f"{self.name}:{self.first_line + node.start_point[0] + lines_further}"

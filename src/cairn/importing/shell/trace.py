@@ -43,6 +43,12 @@ def refusal(what: str, where: str) -> InputError:
     return InputError(error("too-large", f"The script {what}.", where, fix))
 
 
+def file_and_line(where: str) -> tuple[str, int]:
+    """The line is 0 for a place that has none, such as a flag."""
+    file, _, line = where.rpartition(":")
+    return file, int(line) if line.isdigit() else 0
+
+
 class Word(NamedTuple):
     text: str
     where: str  # file:line
