@@ -23,6 +23,7 @@ from matplotlib.ticker import MaxNLocator
 from cairn.metrics import QUANTITIES, Metrics, curve, metric_names
 from cairn.metrics.quantities import all_names
 from cairn.report.content import MOCK_NOTICE, Report, readable
+from cairn.verdict.compare import LARGEST_VALUE
 
 # Okabe and Ito's, which colour-blind readers can tell apart.
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#555555")
@@ -66,7 +67,7 @@ def colour(index: int) -> str:
 
 def _draw_curve(axes: Axes, values: dict[int, float], index: int, label: str, style: str = "-") -> None:
     steps, heights = np.array(list(values)), np.array(list(values.values()), dtype=float)
-    broken = ~(np.abs(heights) < 1e100)
+    broken = ~(np.abs(heights) < LARGEST_VALUE)
     heights[broken] = np.nan
     if broken.any():
         axes.axvline(steps[broken][0], color=colour(index), linestyle=":", label=f"{label}: not finite")
@@ -107,7 +108,7 @@ def phase_seconds(metrics: Metrics) -> dict[str, float]:
     phases = {name: phase for name, phase in phases.items() if "/" not in phase and phase not in _NO_PHASES}
     timed = [values for values in metrics.values() if not phases.keys().isdisjoint(values)]
     means = {
-        phase: fmean(v if abs(v := each.get(name, 0)) < 1e100 else 0 for each in timed)
+        phase: fmean(v if abs(v := each.get(name, 0)) < LARGEST_VALUE else 0 for each in timed)
         for name, phase in phases.items()
     }
     return {phase: seconds for phase, seconds in means.items() if seconds > 0}

@@ -18,7 +18,7 @@ MIN_STEPS_APART = 10
 MIN_STEPS_SAME = 20
 MIN_COVERAGE = 0.9
 THROUGHPUT_STEPS = 4
-_LARGEST = 1e100  # squares of larger values overflow
+LARGEST_VALUE = 1e100  # squares of larger values overflow
 _SUPPORTING = ("reward", "validation", "response_length")
 
 
@@ -65,7 +65,7 @@ class Comparison:
 
 
 def _usable(value: float) -> bool:
-    return abs(value) < _LARGEST
+    return abs(value) < LARGEST_VALUE
 
 
 def _shared_steps(curves: Sequence[Curve]) -> list[int]:
@@ -158,7 +158,7 @@ def _upstream(sources: Sequence[Source]) -> dict[str, Any]:
         speeds = [curve(source.metrics, "throughput") for source in sources]
         first = _shared_steps(speeds)[:THROUGHPUT_STEPS]
         ours, *theirs = (sum(values[step] for step in first) for values in speeds)
-        if len(first) == THROUGHPUT_STEPS and all(0 < speed < _LARGEST for speed in (ours, *theirs)):
+        if len(first) == THROUGHPUT_STEPS and all(0 < speed < LARGEST_VALUE for speed in (ours, *theirs)):
             measures["throughput_ratio"] = ours / fmean(theirs)
     return {**measures, "bar": MARGIN}
 
