@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cairn.findings import InputError
-from cairn.metrics import curve, log_blocks, parse_line, quantity, read_metrics, streams
+from cairn.metrics import curve, lines, log_blocks, parse_line, quantity, read_metrics, streams
 
 RAY = "\x1b[36m(TaskRunner pid=77)\x1b[0m "
 LINE = "step:7 - critic/score/mean:0.5 - training/global_step:7 - timing_s/step:2 - perf/throughput:12.25"
@@ -91,8 +91,8 @@ def test_model_text_is_no_step(read, text):
 
 
 def test_after_a_restart_the_later_value_wins_and_steps_are_in_order(read):
-    lines = [(2, 0.2), (3, 0.3), (1, 0.1), (3, 0.9)]
-    log = "".join(f"step:{step} - critic/score/mean:{value}\n" for step, value in lines)
+    logged = [(2, 0.2), (3, 0.3), (1, 0.1), (3, 0.9)]
+    log = "".join(f"step:{step} - critic/score/mean:{value}\n" for step, value in logged)
     metrics = read(log + "step:2 - val-core/gsm8k/acc/mean@1:0.4\n")
     assert list(curve(metrics, "reward").items()) == [(1, 0.1), (2, 0.2), (3, 0.9)]
     assert curve(metrics, "validation") == {2: 0.4}
@@ -167,6 +167,53 @@ def test_blocks_stay_small_for_one_endless_line_and_for_a_gzip_bomb(tmp_path):
     sizes = [len(block) for block in log_blocks(tmp_path / "log")]
     assert sum(sizes) == 20_000_000
     assert max(sizes) <= 2 * streams.BLOCK_BYTES
+
+
+@pytest.mark.parametrize(
+    ("first", "line"),
+    [
+        ("step:1 - actor/a:1", "step:2" + " - actor/a:0.123456" * 200_000),
+        ('{"step": 1, "data": {"a": 1}}', '{"step": 2, "data": {' + '"a": 0.123456, ' * 200_000 + '"b": 1}}'),
+        ("step,a\n1,1", "2,0.5" + "," * 3_000_000),
+    ],
+    ids=["console", "JSON Lines", "CSV"],
+)
+def test_a_line_of_metrics_that_would_be_cut_is_refused(read, first, line):
+    with pytest.raises(InputError, match="longer than the limit of 1 MiB"):
+        read(f"{first}\n{line}\n")
+
+
+def test_other_output_may_have_any_length(read):
+    assert read('config: {"a": "' + "x" * 3_000_000 + f'"}}\n{LINE}\n') == {7: VALUES}
+
+
+@pytest.mark.parametrize("form", ["{}", "np.float64({})"])
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("", ""),
+        ("0.25", "nan"),
+        ("0.25", "True"),
+        ("0.25", "np.float32(2)"),
+        ("0.75", "1e"),
+        ("actor/m3", "actor/other"),
+        ("\n", BAR),
+        ("\n", "100%|███|"),
+        ("\n", " - actor/more:1"),
+        ("\n", "step:9 - actor/a:1"),
+        ("step:8", "timing_s/step:8"),
+    ],
+)
+def test_a_learnt_layout_changes_no_result(monkeypatch, form, old, new):
+    monkeypatch.setattr(lines, "_LINES_TO_LEARN", 1)
+    values = {**{f"actor/m{n}": n + 0.5 for n in range(8)}, "actor/lr(1e-4)": 0.25, "actor/z": 0.75}
+    usual = "step:8" + "".join(f" - {name}:{form.format(value)}" for name, value in values.items())
+    reader, odd = lines.LineReader(), f"{usual}\n".replace(old, new).rstrip()
+    reader.steps_in(usual)
+    with monkeypatch.context() as patch:
+        patch.delattr(lines, "_console_steps")  # the layout alone must read it
+        assert reader.steps_in(usual) == [(8, values)]
+    assert repr(reader.steps_in(odd)) == repr(lines.steps_in(odd))
 
 
 @pytest.mark.parametrize("size", [128, 131, 200, 257])

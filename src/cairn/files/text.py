@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import codecs
+import contextlib
 import sys
+from collections.abc import Iterator
 from pathlib import Path
+from typing import BinaryIO
 
 from cairn.findings import InputError, error
 from cairn.places import display_path
@@ -50,21 +53,24 @@ def source_name(path: Path) -> str:
     return "<stdin>" if str(path) == "-" else display_path(path)
 
 
+@contextlib.contextmanager
+def opened(path: Path) -> Iterator[BinaryIO]:
+    """A file, or standard input for `-`. Failing to open or read it raises `InputError`."""
+    try:
+        with contextlib.nullcontext(sys.stdin.buffer) if str(path) == "-" else path.open("rb") as file:
+            yield file
+    except OSError as fault:
+        message, fix = f"Cannot read the file: {fault.strerror}.", "Check the path and its permissions."
+        raise InputError(error("unreadable", message, source_name(path), fix)) from None
+
+
 def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
     """A whole file of at most `limit` bytes; `-` is standard input."""
-    name = source_name(path)
-    try:
-        if str(path) == "-":
-            raw = sys.stdin.buffer.read(limit + 1)
-        else:
-            with path.open("rb") as file:
-                raw = file.read(limit + 1)
-    except OSError as fault:
-        message = f"Cannot read the file: {fault.strerror}."
-        raise InputError(error("unreadable", message, name, "Check the path and its permissions.")) from None
+    with opened(path) as file:
+        raw = file.read(limit + 1)
     if len(raw) > limit:
         message = f"The file is larger than the limit of {limit / 2**20:g} MiB."
-        raise InputError(error("too-large", message, name, "Check that this is the file you meant."))
+        raise InputError(error("too-large", message, source_name(path), "Check that this is the file you meant."))
     return raw
 
 

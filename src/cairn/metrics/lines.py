@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import json
 import math
@@ -14,6 +15,9 @@ Step = tuple[int, dict[str, float]]
 STEP_KEYS = ("step", "_step", "global_step", "training/global_step", "trainer/global_step")
 # Logs glue anything to a step line, but a line with this many metrics is no model's prose.
 _SURELY_METRICS = 8
+_LONGEST_COLOUR = 100
+# Compiling a layout costs as much as reading about 70 lines without one.
+_LINES_TO_LEARN = 500
 
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 # Not the end of `timing_s/step:2 - ` or `training/global_step:2 - `.
@@ -44,7 +48,9 @@ def plain(line: bytes) -> str:
         return text
     if "\x1b" not in text:  # syslog and `cat -v` spell the escape character out
         text = text.replace("#033[", "\x1b[").replace("^[[", "\x1b[")
-    return _COLOUR.sub("", text)
+    # Colours mostly end with Ray's prefix, and the rest of a long line need not be searched.
+    end = text.rfind("\x1b") + _LONGEST_COLOUR
+    return _COLOUR.sub("", text[:end]) + text[end:]
 
 
 @functools.lru_cache(maxsize=64)
@@ -56,7 +62,7 @@ def _shared(names: tuple[str, ...]) -> tuple[tuple[str, ...], bool]:
 
 def _tidy_pairs(body: str) -> tuple[list[str], list[float]] | None:
     """The quick way, for a line with nothing glued to it."""
-    if ":np." in body:
+    if "(" in body:
         body = ":".join(_NUMPY.split(body)).replace(": - ", " - ").removesuffix(":")
     words = body.replace(" - ", ":").split(":")
     try:
@@ -162,6 +168,33 @@ def steps_in(text: str) -> list[Step]:
         if step := json_step(parse_json(line)) if line.startswith('{"') else _slime_step(text):
             return [step]
     return _console_steps(text)
+
+
+class LineReader:
+    """`steps_in` for a whole log, whose step lines repeat their names: one pattern then picks out all the numbers."""
+
+    def __init__(self) -> None:
+        self._names: tuple[str, ...] = ()
+        self._layout: re.Pattern[str] | None = None
+        self._misses = 0
+
+    def steps_in(self, text: str) -> list[Step]:
+        if "{" in text:
+            return steps_in(text)
+        if self._layout and (head := _CONSOLE.search(text)) and (found := self._layout.fullmatch(text, head.end())):
+            with contextlib.suppress(ValueError):  # something is glued to a value
+                return [(int(head[1]), dict(zip(self._names, map(float, found.groups()), strict=True)))]
+        steps = _console_steps(text)
+        if steps and len(steps[0][1]) >= _SURELY_METRICS:
+            self._misses += 1
+            if self._misses % _LINES_TO_LEARN == 0:
+                self._learn(text, tuple(steps[0][1]))
+        return steps
+
+    def _learn(self, text: str, names: tuple[str, ...]) -> None:
+        wrapped = {part.partition(":np.")[0] for part in text.split(" - ")}
+        pairs = (re.escape(name) + (r":np\.\w+\(([^)]*)\)" if name in wrapped else ":([^ ]*)") for name in names)
+        self._names, self._layout = names, re.compile(" - ".join(pairs))
 
 
 def parse_line(line: bytes) -> Step | None:

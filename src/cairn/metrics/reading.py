@@ -9,8 +9,8 @@ from pathlib import Path
 
 from cairn.files.text import source_name
 from cairn.findings import InputError, error
-from cairn.metrics.lines import Step, dict_items, json_step, parse_json, plain, steps_in
-from cairn.metrics.streams import log_blocks
+from cairn.metrics.lines import LineReader, Step, dict_items, json_step, parse_json, plain
+from cairn.metrics.streams import is_cut, line_too_long, log_blocks
 from cairn.metrics.tables import exported_name, find_header, table_steps
 
 # A metric of what `cairn metrics` exported from a mock run, so that it cannot pass for a run on hardware.
@@ -27,7 +27,7 @@ _JSON_DOCUMENT = re.compile(rb'\s*(\{\s*\n\s*"|\{\s*"(source|steps)"|\[\s*[\[{]\
 def _marked_lines(block: bytes) -> list[tuple[int, int]]:
     """Start and end of each line that may hold metrics; the others are never looked at."""
     spans = set()
-    for mark in _MARKS:
+    for mark in _MARKS if b"{" in block else _MARKS[:1]:
         end = 0
         while found := mark.search(block, end):
             end = block.find(b"\n", found.end())
@@ -41,6 +41,7 @@ class _Log:
 
     def __init__(self) -> None:
         self.steps: dict[int, dict[str, float]] = {}
+        self.lines = LineReader()
         self.last = 0
         self.initial: dict[str, float] = {}
         self.printed: list[str] = []  # a validation result that pprint spreads over lines
@@ -50,7 +51,7 @@ class _Log:
             if (known := self.steps.setdefault(self.last, values)) is not values:
                 known.update(values)
 
-    def read(self, block: bytes) -> None:
+    def read(self, block: bytes, name: str) -> None:
         block = block.replace(b"\0", b"").replace(b"\r", b"\n")
         self.continue_validation(block, 0)
         for start, end in _marked_lines(block):
@@ -58,7 +59,11 @@ class _Log:
             if "{" in text and _VALIDATION.search(text):
                 self.printed = [""]
                 self.continue_validation(block, start)
-            self.add(steps_in(text))
+            steps = self.lines.steps_in(text)
+            # Other output may be of any length.
+            if end == len(block) and is_cut(block[start:]) and (steps or text.startswith('{"step"')):
+                raise line_too_long(name)
+            self.add(steps)
 
     def continue_validation(self, block: bytes, start: int) -> None:
         while self.printed and start < len(block):
@@ -117,7 +122,7 @@ def _read_into(log: _Log, path: Path) -> None:
         log.add(table_steps(blocks, header, path))
     else:
         for block in blocks:
-            log.read(block)
+            log.read(block, source_name(path))
 
 
 def read_metrics(path: Path | str) -> dict[int, dict[str, float]]:

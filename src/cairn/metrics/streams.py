@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import codecs
-import contextlib
 import itertools
-import sys
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from cairn.files.text import sniff_encoding, source_name
+from cairn.files.text import opened, sniff_encoding, source_name
 from cairn.findings import InputError, error
 
 BLOCK_BYTES = 1 << 20
@@ -24,15 +22,9 @@ _OTHER_PACKINGS = {
 
 
 def _raw(path: Path) -> Iterator[bytes]:
-    try:
-        with contextlib.nullcontext(sys.stdin.buffer) if str(path) == "-" else path.open("rb") as file:
-            while block := file.read(BLOCK_BYTES):
-                yield block
-    except OSError as fault:
-        message = f"Cannot read the file: {fault.strerror}."
-        raise InputError(
-            error("unreadable", message, source_name(path), "Check the path and its permissions.")
-        ) from None
+    with opened(path) as file:
+        while block := file.read(BLOCK_BYTES):
+            yield block
 
 
 def _inflated(blocks: Iterator[bytes], name: str) -> Iterator[bytes]:
@@ -90,3 +82,13 @@ def log_blocks(path: Path) -> Iterator[bytes]:
             yield block[:end]
     if rest:
         yield rest
+
+
+def is_cut(line: bytes) -> bool:
+    """Whether `log_blocks` gave only the beginning of a line."""
+    return len(line) > BLOCK_BYTES and not line.endswith((b"\n", b"\r"))
+
+
+def line_too_long(where: str) -> InputError:
+    message = f"A line of metrics is longer than the limit of {BLOCK_BYTES >> 20} MiB."
+    return InputError(error("too-large", message, where, "Check that its line ends were not lost, or split the line."))

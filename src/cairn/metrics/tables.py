@@ -17,6 +17,7 @@ from cairn.files.text import source_name
 from cairn.findings import InputError, error
 from cairn.metrics.lines import STEP_KEYS, Step
 from cairn.metrics.quantities import QUANTITIES, Metrics, all_names
+from cairn.metrics.streams import is_cut, line_too_long
 
 UNNAMED = "value"  # TensorBoard's column, when the file's name does not tell the metric
 _RUN_SEPARATOR = " - "  # in W&B's "run name - metric"
@@ -169,9 +170,15 @@ class _Table:
 
 def table_steps(blocks: Iterable[bytes], header: Header, path: Path) -> Iterator[Step]:
     table = _Table(header, path)
-    lines = itertools.islice(_lines(blocks), header.line, None)
-    rows = csv.reader(lines, delimiter=header.delimiter, skipinitialspace=True)
     line = header.line + 1  # where the next row begins
+
+    def whole(block: bytes) -> bytes:
+        if is_cut(block):
+            raise line_too_long(f"{table.name}:{line}")
+        return block
+
+    lines = itertools.islice(_lines(map(whole, blocks)), header.line, None)
+    rows = csv.reader(lines, delimiter=header.delimiter, skipinitialspace=True)
     try:
         for number, row in enumerate(rows):
             if number and (step := table.row([_clean(cell) for cell in row], line)):
