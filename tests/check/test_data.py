@@ -155,6 +155,21 @@ def test_formats_that_verl_cannot_read(with_rows, case, write_recipe):
     assert case(str(write_recipe("data: {train: dapo-math-17k-jsonl}"))).finding("data-format").where.endswith(":3")
 
 
+@pytest.mark.parametrize(
+    ("cann", "name", "fix"),
+    [
+        ("8.3.RC1", "t.csv", "Name a .parquet or .json file."),
+        ("8.3.RC1", "t.json", None),
+        ("8.3.RC1", "t.jsonl", "Rename it to end in .json: under that name, JSON Lines are read."),
+        ("8.5.0", "t.jsonl", None),
+    ],
+)
+def test_old_releases_read_fewer_formats(case, write_recipe, cann, name, fix):
+    recipe = write_recipe(f"data: {{train: own/{name}}}", extends="grpo_qwen2_5_32b")
+    fixes = [error.fix for error in case(f"{recipe} --cann={cann}").errors if error.code == "data-format"]
+    assert fixes == [fix] * bool(fix)
+
+
 def test_without_pyarrow_the_report_says_what_was_skipped(with_rows, monkeypatch):
     one = with_rows([row(data_source="mine")] * 8)
     monkeypatch.setitem(sys.modules, "pyarrow", None)

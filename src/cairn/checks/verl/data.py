@@ -23,6 +23,17 @@ def _has_own_reward(job: Job) -> bool:
     return bool(named or job["reward.reward_model.enable"] or job["reward.reward_manager.source"] == "importlib")
 
 
+def _check_format(job: Job, file: Knob) -> bool:
+    suffixes = (".parquet", ".json", *[".jsonl"] * job.release.since("0.7.1"))
+    if file.value.endswith(suffixes):
+        return True
+    fix = f"Name a {' or '.join(suffixes)} file."
+    if file.value.endswith(".jsonl"):
+        fix = "Rename it to end in .json: under that name, JSON Lines are read."
+    job.error("data-format", f"{job.verl} cannot read {file.value}.", file.where, fix)
+    return False
+
+
 def _check_columns(job: Job, file: Knob, columns: Collection[str]) -> bool:
     wanted = [job.knob("data.prompt_key"), job.knob("data.reward_fn_key")]
     wanted += [] if job["reward.reward_model.enable"] else [Knob("reward_model", "")]
@@ -118,10 +129,7 @@ def _check_file(job: Job, name: str, split: str) -> tuple[int | None, bool]:
     entry, root = catalogue.datasets().get(name), job.inspection.root
     if entry and entry.format != "verl":
         return None, False
-    if not file.value.endswith((".parquet", ".json", ".jsonl")):
-        job.error(
-            "data-format", f"verl cannot read {file.value}.", file.where, "Name a .parquet, .json or .jsonl file."
-        )
+    if not _check_format(job, file):
         return None, False
     try:
         if not root or not os.path.isfile(root / file.value):  # noqa: PTH113 - never raises
