@@ -156,7 +156,10 @@ def test_gzip_whose_writer_was_killed_gives_what_it_has(read):
     assert read(gzip.compress(f"{LINE}\n".encode())[:-8]) == {7: VALUES}
 
 
-@pytest.mark.parametrize(("content", "cause"), [(b"\x1f\x8b" + b"x" * 99, "damaged"), (b"PK\x03\x04", "Excel")])
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [(b"\x1f\x8b" + b"x" * 99, "damaged"), (b"PK\x03\x04", "Excel"), (b'{"steps": [{"step": 1', "cut short")],
+)
 def test_what_cannot_be_read_is_named(read, content, cause):
     with pytest.raises(InputError, match=cause):
         read(content)

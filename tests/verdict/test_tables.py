@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cairn.findings import InputError
-from cairn.metrics import read_metrics
+from cairn.metrics import curve, read_metrics
 from cairn.metrics.tables import split_runs, write_csv
 
 REWARD = "critic/score/mean"
@@ -71,6 +71,16 @@ def test_tables_as_tools_and_people_save_them(read, table):
 def test_a_doubtful_table_is_refused_with_its_line(read, table, fault):
     with pytest.raises(InputError, match=fault):
         read(table)
+
+
+def test_a_known_name_may_be_written_as_words(read):
+    metrics = read("Step,Response Length/Mean,Grad norm,My Own\n1,80,2,3\n")
+    assert metrics == {1: {"response_length/mean": 80, "grad_norm": 2, "My Own": 3}}
+    assert curve(metrics, "Grad norm") == curve(metrics, "grad_norm") == {1: 2}
+
+
+def test_a_cell_may_be_as_long_as_a_line(read):
+    assert read(f"step,a,note\n1,0.5,{'x' * 900_000}\n") == {1: {"a": 0.5}}
 
 
 def test_a_log_that_mentions_steps_is_no_table(read):

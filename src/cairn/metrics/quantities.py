@@ -55,9 +55,16 @@ def _pattern(name: str) -> re.Pattern[str]:
     return re.compile(re.escape(name).replace(r"\*", ".*"))
 
 
+def plain_name(name: str) -> str:
+    """`Response Length`, as people head a column, is `response_length`."""
+    return name.lower().replace(" ", "_")
+
+
 def matching_names(logged: Mapping[str, object], name: str) -> list[str]:
     if name in logged:
         return [name]
+    if (plain := plain_name(name)) in logged:
+        return [plain]
     for candidate in QUANTITIES[name].names if name in QUANTITIES else ():
         if candidate in logged:
             return [candidate]

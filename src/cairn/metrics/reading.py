@@ -100,7 +100,10 @@ def _document_steps(blocks: Iterator[bytes], path: Path) -> Iterator[Step]:
         if len(raw) > MAX_JSON_BYTES:
             message = f"The JSON document is larger than the limit of {MAX_JSON_BYTES >> 20} MiB."
             raise InputError(error("too-large", message, source_name(path), "Give it as CSV or JSON Lines."))
-    document = parse_json(raw.decode(errors="replace").lstrip())
+    if (document := parse_json(raw.decode(errors="replace").lstrip())) is None:
+        message = "The JSON document is cut short, is not valid, or nests too deeply."
+        fix = "Export it again. `python -m json.tool FILE` shows where it breaks."
+        raise InputError(error("unreadable", message, source_name(path), fix))
     rows = document.get("steps") if isinstance(document, dict) else document
     mark = {MOCK_MARK: 1.0} if isinstance(document, dict) and document.get("mock") is True else {}
     name = exported_name(path)

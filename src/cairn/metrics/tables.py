@@ -16,8 +16,8 @@ from typing import TextIO
 from cairn.files.text import source_name
 from cairn.findings import InputError, error
 from cairn.metrics.lines import STEP_KEYS, Step
-from cairn.metrics.quantities import QUANTITIES, Metrics, all_names
-from cairn.metrics.streams import is_cut, line_too_long
+from cairn.metrics.quantities import QUANTITIES, Metrics, all_names, plain_name
+from cairn.metrics.streams import BLOCK_BYTES, is_cut, line_too_long
 
 UNNAMED = "value"  # TensorBoard's column, when the file's name does not tell the metric
 _RUN_SEPARATOR = " - "  # in W&B's "run name - metric"
@@ -61,6 +61,7 @@ def _decimal_mark(rows: list[list[str]], delimiter: str) -> str:
 
 def find_header(first_block: bytes) -> Header | None:
     """The row that names a step column and has a step number below it, if the file is a table."""
+    csv.field_size_limit(max(csv.field_size_limit(), BLOCK_BYTES))  # a cell may be as long as a line
     lines = list(itertools.islice(_lines([first_block]), 1000))
     for number, line in enumerate(lines[:_MAX_TITLE_LINES]):
         for delimiter in ",;\t|" if "step" in line.lower() else "":
@@ -117,7 +118,7 @@ def _metric_columns(header: Header, path: Path) -> dict[int, str]:
         columns = {index: name.rpartition(_RUN_SEPARATOR)[2] for index, name in columns.items()}
     spellings = {UNNAMED: exported_name(path), **{name: name for each in QUANTITIES.values() for name in each.names}}
     spellings.update((name, name) for name in QUANTITIES)
-    return {index: spellings.get(name.lower(), name) for index, name in columns.items()}
+    return {index: spellings.get(plain_name(name), name) for index, name in columns.items()}
 
 
 class _Table:
