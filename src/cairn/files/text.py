@@ -69,7 +69,8 @@ def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
     with opened(path) as file:
         raw = file.read(limit + 1)
     if len(raw) > limit:
-        message = f"The file is larger than the limit of {limit / 2**20:g} MiB."
+        size = f"{limit / 2**20:g} MiB" if limit >= 2**20 else f"{limit / 2**10:g} KiB"
+        message = f"The file is larger than the limit of {size}."
         raise InputError(error("too-large", message, source_name(path), "Check that this is the file you meant."))
     return raw
 
