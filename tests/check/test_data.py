@@ -111,6 +111,12 @@ def test_the_filter_can_leave_too_few_rows(with_rows, letter_tokenizer):
     assert "5 usable rows" in with_rows([row()] * 5 + [row("x" * 300)] * 200).finding("too-few-rows").message
 
 
+def test_a_huge_prompt_is_kept_from_the_tokenizer(with_rows, letter_tokenizer):
+    one = with_rows([row()] * 8 + [row("word " * 300_000)], "data.filter_overlong_prompts=false")
+    assert "row 9 has at least 300000 tokens" in one.finding("prompt-length").message
+    assert any("a prompt is longer than 1 MiB" in line for line in one.report.skipped)
+
+
 def test_without_a_tokenizer_words_give_a_lower_bound(with_rows):
     one = with_rows([row()] * 8 + [row("word " * 300), row("x" * 900)], "data.filter_overlong_prompts=false")
     assert "at least 1 of 10" in one.finding("prompt-length").message
@@ -131,8 +137,10 @@ def test_json_rows(with_rows, name, text):
     assert report.findings == () and "9 rows" in report.batch[-1]
 
 
-def test_a_broken_line_is_named(with_rows):
-    text = json.dumps(row()) + "\n{oops\n"
+@pytest.mark.parametrize(
+    "text", [f"{json.dumps(row())}\n{{oops\n", f"{json.dumps(row())}\n7\n", f"\n{json.dumps([row()])}"]
+)
+def test_a_broken_line_is_named(with_rows, text):
     assert with_rows(text.encode(), name="t.jsonl").finding("data-unreadable").where.endswith("t.jsonl:2")
 
 

@@ -10,6 +10,8 @@ from typing import Any
 
 Chat = Sequence[Mapping[str, Any]]
 _BATCH = 128
+# A tokenizer takes some hundred bytes for each character, and aborts the process where it cannot get them.
+_LONGEST_PROMPT = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -69,12 +71,14 @@ def overlong_prompts(
 ) -> Overlong:
     """Measures with the model's tokenizer and chat template, from the longest text down until a whole batch fits."""
     obstacle = "the model's tokenizer.json is not under the data root"
-    if (weights / "tokenizer.json").is_file():
+    if any(len(_contents(chat)) > _LONGEST_PROMPT for chat in chats):
+        obstacle = f"a prompt is longer than {_LONGEST_PROMPT >> 20} MiB"
+    elif (weights / "tokenizer.json").is_file():
         try:
             return Overlong(_tokenized(chats, limit, weights, _template(weights, template, options)))
         except ImportError:
             obstacle = "tokenizing needs `pip install 'ascend-cairn[data]'`"
         except Exception as fault:  # tokenizers raises plain Exception, and a template may raise anything
             obstacle = f"the tokenizer or its chat template failed with {fault!r:.200}"
-    words = {row: len(_contents(chat).split()) for row, chat in enumerate(chats)}
+    words = {row: len(_contents(chat).split(maxsplit=_LONGEST_PROMPT)) for row, chat in enumerate(chats)}
     return Overlong({row: count for row, count in words.items() if count > limit}, obstacle)

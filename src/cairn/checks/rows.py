@@ -14,7 +14,7 @@ from cairn.places import display_path
 SAMPLE_ROWS = 20_000
 SAMPLE_BYTES = 16 << 20
 _MAX_JSON_CHARACTERS = 64 << 20
-_JSON_FORM = "Write one JSON object to a line, in UTF-8."
+_JSON_FORM = "Write one JSON object to a line, or one list that begins at the first character, in UTF-8."
 
 
 class NotRead(Exception):
@@ -74,7 +74,7 @@ def _parse(path: Path, text: str, line: int) -> Any:
 
 def _pieces(file: TextIO) -> Iterator[str]:
     """The lines of JSONL, or the whole of a JSON list."""
-    is_list = file.read(256).lstrip().startswith("[")
+    is_list = file.read(1) == "["  # as the datasets library decides it
     file.seek(0)
     while piece := (file.read if is_list else file.readline)(_MAX_JSON_CHARACTERS):
         if len(piece) == _MAX_JSON_CHARACTERS:
@@ -93,10 +93,11 @@ def _json(path: Path, label: str) -> Rows:
                 count += 1
                 continue
             value = _parse(path, piece.rstrip(), number)
-            sample += value if number == 1 and isinstance(value, list) else [value]
+            rows = value if number == 1 and piece.startswith("[") else [value]
+            if not all(isinstance(row, dict) for row in rows):
+                raise _unreadable(path, "a row is not a JSON object", number, _JSON_FORM)
+            sample += rows
             count, size = len(sample), size + len(piece)
-    if not all(isinstance(row, dict) for row in sample):
-        raise _unreadable(path, "a row is not a JSON object", fix=_JSON_FORM)
     columns = tuple(dict.fromkeys(name for row in sample for name in row))
     return Rows(count, columns, sample[:SAMPLE_ROWS], {_label(row.get(label)) for row in sample})
 
