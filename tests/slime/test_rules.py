@@ -173,10 +173,10 @@ ROW = json.dumps({"prompt": [{"role": "user", "content": "一加一"}], "label":
         (f"{ROW}\r".encode() * 32, None, 0),
         (f"{ROW}\n".encode() * 5, "has 5 rows", 0),
         (b"", "has no rows", 0),
-        ((f"{ROW}\n" * 32).encode("utf-8-sig"), "byte order mark", 1),
+        ((f"{ROW}\n" * 33).encode("utf-8-sig"), "byte order mark", 1),
         ((f"{ROW}\n" * 32).encode("utf-16"), "only UTF-8", 1),
         ((f"{ROW}\n" * 32).encode("gbk"), "in UTF-8", 1),
-        (f"{ROW}\n{ROW[:-3]}".encode(), "not a JSON object", 2),
+        (f"{ROW}\n[{ROW}]".encode(), "not a JSON object", 2),
         (b"[" * 100_000, "not a JSON object", 1),
         (f'{ROW}\n{ROW}\n{{"prompt": "x", "labels": 1}}\n'.encode(), "Did you mean labels?", 3),
     ],
@@ -190,6 +190,23 @@ def test_rows_on_disk(content, words, line, recipe_with, root):
     for finding in findings:
         assert words in f"{finding.message} {finding.fix}"
         assert not line or finding.where.endswith(f"train.jsonl:{line}")
+
+
+@pytest.mark.parametrize(
+    ("whole", "broken", "told_of"),
+    [
+        (32, 1, [("warning", "skips this line:")]),
+        (31, 2, [("warning", "skips this line and 1 more"), ("error", "has 31 rows")]),
+        (1, 5000, [("error", "skips this line and 1,999 more")]),
+    ],
+)
+def test_the_trainer_skips_lines_that_are_not_json(whole, broken, told_of, recipe_with, root):
+    (root / "mine").mkdir()
+    (root / "mine/train.jsonl").write_bytes((f"{ROW}\n" * whole + f"{ROW[:-3]}\n" * broken).encode())
+    findings = inspected(recipe_with(SLIME, lines="data: {train: mine/train.jsonl}"), root).findings
+    assert findings[0].where.endswith(f"train.jsonl:{whole + 1}")
+    for finding, (severity, words) in zip(findings, told_of, strict=True):
+        assert finding.severity == severity and words in finding.message
 
 
 def test_parquet_rows(recipe_with, root):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import itertools
 import json
 from collections.abc import Iterator
@@ -18,37 +17,40 @@ from cairn.recipe.catalogue import datasets
 
 ROWS_READ = 2000  # or one rollout's prompts, if that is more
 MAX_ROW_BYTES = 16 << 20
+_JSON_FORM = "Write one JSON object to a line, in UTF-8 without a byte order mark."
 _OWN_ROLLOUT = ("rollout-function-path", "custom-generate-function-path")
 _CATALOGUE_ROW = {"prompt": [{"role": "user", "content": ""}], "label": ""}
 
-Row = tuple[str, dict[str, Any]]  # with its place
+Row = tuple[str, dict[str, Any] | None]  # with its place; None for a line that the trainer skips
 
 
 def _unreadable(message: str, where: str, fix: str) -> InputError:
     return InputError(error("slime-data", message, where, fix))
 
 
-def _jsonl_rows(subject: Subject, path: Path) -> Iterator[Row]:
-    name, one_per_line = display_path(path), "Write one JSON object to a line, in UTF-8."
+def _json_row(line: bytes, where: str) -> Row:
+    try:
+        row = json.loads(line.decode().strip())
+    except json.JSONDecodeError:
+        return where, None
+    except (ValueError, RecursionError):
+        row = None
+    if not isinstance(row, dict):
+        raise _unreadable("This line is not a JSON object in UTF-8.", where, _JSON_FORM)
+    return where, row
+
+
+def _jsonl_rows(path: Path) -> Iterator[Row]:
+    name = display_path(path)
     with path.open("rb") as file:
-        if not sniff_encoding(head := file.read(256)).startswith("utf-8"):
-            raise _unreadable("The trainer reads only UTF-8, and this is UTF-16 or UTF-32.", f"{name}:1", one_per_line)
-        if marked := head.startswith(codecs.BOM_UTF8):
-            message = "The file begins with a byte order mark, which the trainer's JSON reader refuses."
-            subject.inspection.warning("slime-data", message, f"{name}:1", "Save it as UTF-8 without one.")
-        file.seek(len(codecs.BOM_UTF8) * marked)
+        if not sniff_encoding(file.read(256)).startswith("utf-8"):
+            raise _unreadable("The trainer reads only UTF-8, and this is UTF-16 or UTF-32.", f"{name}:1", _JSON_FORM)
+        file.seek(0)
         for number, line in enumerate(iter(lambda: file.readline(MAX_ROW_BYTES), b""), 1):
             if len(line) == MAX_ROW_BYTES:
-                raise _unreadable(f"This line has over {MAX_ROW_BYTES >> 20} MiB.", f"{name}:{number}", one_per_line)
+                raise _unreadable(f"This line has over {MAX_ROW_BYTES >> 20} MiB.", f"{name}:{number}", _JSON_FORM)
             # Python's text files, as the trainer opens them, also end a line at a lone CR.
-            for part in filter(bytes.strip, line.split(b"\r")):
-                try:
-                    row = json.loads(part.decode())
-                except (ValueError, RecursionError):
-                    row = None
-                if not isinstance(row, dict):
-                    raise _unreadable("This line is not a JSON object in UTF-8.", f"{name}:{number}", one_per_line)
-                yield f"{name}:{number}", row
+            yield from (_json_row(part, f"{name}:{number}") for part in line.split(b"\r") if part.strip())
 
 
 def _parquet_rows(path: Path) -> Iterator[Row]:
@@ -77,16 +79,26 @@ def _row_fault(subject: Subject, split: str, row: dict[str, Any]) -> tuple[str, 
 
 def _read(subject: Subject, split: str, path: Path, most: int) -> int | None:
     """Checks the first rows. Returns their number if the file has no more."""
-    rows = _jsonl_rows(subject, path) if path.suffix == ".jsonl" else _parquet_rows(path)
-    count = 0
+    rows = _jsonl_rows(path) if path.suffix == ".jsonl" else _parquet_rows(path)
+    count, lost = 0, []
     for where, row in itertools.islice(rows, most + 1):
-        count += 1
-        if fault := _row_fault(subject, split, row):
+        if row is None:
+            lost.append(where)
+        elif fault := _row_fault(subject, split, row):
             subject.inspection.error("slime-data", f"A row {fault[1]}.", where, fault[2])
             return None
-    if count > most:
+        else:
+            count += 1
+    if lost:
+        more = f" and {len(lost) - 1:,} more" * (len(lost) > 1)
+        message = f"The trainer skips this line{more}: it is not a JSON object."
+        if len(lost) > count:
+            raise _unreadable(message, lost[0], _JSON_FORM)
+        subject.inspection.warning("slime-data", message, lost[0], _JSON_FORM)
+    if count + len(lost) > most:
         subject.inspection.skipped.append(f"{display_path(path)} after row {most}: only its beginning is read")
-    return count if count <= most else None
+        return None
+    return count
 
 
 def _count_rows(subject: Subject, split: str, name: str, most: int) -> int | None:
