@@ -9,8 +9,8 @@ from typing import Any
 from cairn.checks.inspection import Inspection, Knob
 from cairn.checks.megatron import Layout
 from cairn.checks.shape import Shape
+from cairn.sizes import GIB
 
-GIB = 2**30
 # What torch reports of a 64 GB device. A2 also comes with 32 GB; a GPU's size is not known.
 DEVICE_BYTES = {"a2": 60.96 * GIB, "a3": 60.96 * GIB}
 # Below this share over the device's size, the estimate's own error could explain the excess.

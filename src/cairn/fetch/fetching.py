@@ -18,8 +18,8 @@ from cairn.fetch.record import OWN_FOLDER, Record
 from cairn.fetch.transfer import Digest
 from cairn.findings import Finding, InputError, MachineError, did_you_mean, error, warning
 from cairn.host.inputs import data_findings
-from cairn.host.sizes import human_size
 from cairn.recipe import Recipe
+from cairn.sizes import human_size
 from cairn.terminal import say, working
 
 _SPARE_BYTES = 64 << 20

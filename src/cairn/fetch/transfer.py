@@ -10,7 +10,7 @@ from pathlib import Path
 
 from cairn.fetch.hubs import Hub, HubFile, Snapshot, hub_error, status_of, wait_asked_by
 from cairn.findings import MachineError, error
-from cairn.host.sizes import human_size
+from cairn.sizes import human_size
 from cairn.terminal import say
 
 _PAUSES = (0.5, 1, 2, 4, 8)  # seconds after each failure in a row that brought no byte

@@ -18,6 +18,7 @@ from cairn.images.docker_steps import Docker
 from cairn.images.layers import BuildPlan
 from cairn.images.pins import PINS_FILE, pins_text
 from cairn.images.sbom import make_sbom
+from cairn.sizes import human_size
 
 BUNDLE_VERSION = 1
 MANIFEST, IMAGES, CHECKSUMS = "manifest.json", "images.tar", "SHA256SUMS"
@@ -79,7 +80,7 @@ def _saved(docker: Docker, tags: Sequence[str]) -> Iterator[bytes]:
         size = 0
         for chunk in docker.save(tags):
             size += len(chunk)
-            show(f"{size / 1e6:,.0f} MB")
+            show(human_size(size))
             yield chunk
 
 

@@ -13,6 +13,7 @@ from docker.utils import parse_repository_tag
 from cairn import engine, terminal
 from cairn.findings import MachineError, error
 from cairn.images import settings
+from cairn.sizes import human_size
 
 
 class RegistryError(MachineError):
@@ -68,7 +69,7 @@ class Docker:
                     _raise_if_failed(event)
                     if event.get("status") in ("Downloading", "Pushing"):
                         done[event["id"]] = (event.get("progressDetail") or {}).get("current", 0)
-                        show(f"{sum(done.values()) / 1e6:,.0f} MB")
+                        show(human_size(sum(done.values())))
         except errors.DockerException as problem:
             cause = settings.redact(str(getattr(problem, "explanation", None) or problem))
             fix = "Check the name and `docker login`. Mirrors go in CAIRN_MIRRORS, a proxy or CA in Docker's settings."

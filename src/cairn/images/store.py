@@ -19,6 +19,7 @@ import requests
 from cairn import places, terminal
 from cairn.findings import CairnError, error
 from cairn.images import settings, web
+from cairn.sizes import human_size
 
 _CHUNK = 1 << 16
 _STALLED_TRIES = 3
@@ -103,7 +104,7 @@ def fetch_all(downloads: Sequence[Download]) -> list[Path]:
     """The files, in order, each checked against its hash. A stored file's name is its hash."""
     missing = [item for item in downloads if not (item.sha256 and stored(item.sha256).exists())]
     total, arrived, stop = sum(item.size or 0 for item in missing), dict[str, int](), threading.Event()
-    title = f"Downloading {len(missing)} file{'s' * (len(missing) != 1)}" + (f", {total / 1e6:,.0f} MB" * (total > 5e5))
+    title = f"Downloading {len(missing)} file{'s' * (len(missing) != 1)}" + f", {human_size(total)}" * bool(total)
     with contextlib.ExitStack() as scope:
         show = scope.enter_context(terminal.working(title)) if missing else lambda _: None
         pool = ThreadPoolExecutor(web.PARALLEL)
@@ -114,7 +115,7 @@ def fetch_all(downloads: Sequence[Download]) -> list[Path]:
             if stop.is_set():
                 raise _Cancelled
             arrived[name] = count
-            show(f"{sum(arrived.copy().values()) / 1e6:,.0f} MB done")
+            show(f"{human_size(sum(arrived.copy().values()))} done")
 
         largest_first = sorted(range(len(downloads)), key=lambda n: -(downloads[n].size or 0))
         jobs = {pool.submit(_fetch, downloads[n], report): n for n in largest_first}

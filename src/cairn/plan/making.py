@@ -12,13 +12,13 @@ from cairn.plan.environment import RAY_TOKEN, base_environment
 from cairn.plan.model import Network, Node, Plan
 from cairn.plan.site import DATA_PREFIX, Site
 from cairn.recipe import Recipe, data_files, input_folders, weights_folder
+from cairn.sizes import GIB
 from cairn.stack import Stack
 from cairn.trainers import trainer_for
 from cairn.trainers.base import MIN_MOCK_STEPS, Paths, Shrunk
 
 MAX_MOCK_NODES = 2
 MOCK_LAUNCHER = ("python", "-m", "cairn_mock", "--")
-_GIB = 1 << 30
 
 
 def shrink_recipe(
@@ -126,7 +126,7 @@ def make_plan(recipe: Recipe | Shrunk, stack: Stack, site: Site) -> Plan:
         workdir=f"{run.target}/work",
         network=network,
         # A limit, not an allocation. Weights may travel through it, one bucket of several GiB for each device.
-        shm_bytes=2 * _GIB if mock else max(16, 8 * recipe.devices) * _GIB,
+        shm_bytes=2 * GIB if mock else max(16, 8 * recipe.devices) * GIB,
         mock=mock,
         launcher=tuple(launcher),
         secrets=(*(() if mock else site.secrets), *[RAY_TOKEN] * cluster),

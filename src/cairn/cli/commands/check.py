@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from cairn.cli.command import Result, command
 from cairn.findings import CairnError, Finding, InputError, error, has_errors
 from cairn.places import data_root, display_path
+from cairn.sizes import GIB
 from cairn.terminal import paint, printable, working
 
 if TYPE_CHECKING:
@@ -32,7 +33,7 @@ def _print_columns(rows: Sequence[Sequence[str]], right: int | None = None) -> N
 
 
 def _print_memory(phases: Sequence[Phase], chip: str) -> None:
-    from cairn.checks.memory import DEVICE_BYTES, GIB
+    from cairn.checks.memory import DEVICE_BYTES
 
     size = f"; a device has {DEVICE_BYTES[chip] / GIB:.0f} GiB" if chip in DEVICE_BYTES else ""
     print(f"\n{paint('Memory', 'bold')} (an estimate, per device{size})")

@@ -8,11 +8,8 @@ from dataclasses import asdict
 from cairn.cli.command import Result, command
 from cairn.findings import warning
 from cairn.places import data_root
+from cairn.sizes import human_size
 from cairn.terminal import print_table, say, working
-
-
-def _size(count: int) -> str:
-    return f"{count / 1e9:.1f} GB" if count >= 1e9 else f"{count / 1e6:.0f} MB"
 
 
 @command(
@@ -37,9 +34,9 @@ def clean(all: bool = False, yes: bool = False, data_path: str | None = None) ->
             found += cleaning.folder_leftovers([run.folder for run in errands if run.record.status != "running"])
             if all and not any(run.record.status == "running" for run in runs + errands):
                 found += cleaning.folder_leftovers([root / "cache" / "mock"])
-        total = _size(sum(leftover.bytes for leftover in found))
+        total = human_size(sum(leftover.bytes for leftover in found))
         if found:
-            print_table(("Kind", "Name", "Size"), [(each.kind, each.name, _size(each.bytes)) for each in found])
+            print_table(("Kind", "Name", "Size"), [(each.kind, each.name, human_size(each.bytes)) for each in found])
             sys.stdout.flush()
         if found and not yes and sys.stdin.isatty():
             say(f"Remove these, and free {total}? [y/N]")
@@ -49,7 +46,7 @@ def clean(all: bool = False, yes: bool = False, data_path: str | None = None) ->
     if not found:
         text = "Nothing to remove." + " --all also removes what is current." * (not all)
     else:
-        text = f"Freed {_size(freed)}." if yes else f"Nothing was removed. With --yes this frees {total}."
+        text = f"Freed {human_size(freed)}." if yes else f"Nothing was removed. With --yes this frees {total}."
     fix = "It is in use, or belongs to another user."
     notes = [warning("not-removed", f"{leftover.name} stays.", fix=fix) for leftover in stayed if yes]
     items = [{**asdict(leftover), "removed": leftover not in stayed} for leftover in found]

@@ -126,9 +126,9 @@ def fetch(
 ) -> Result:
     """Get a recipe's weights and data into the data root. What is here already is kept."""
     from cairn import fetch as fetching
-    from cairn.host.sizes import human_size
     from cairn.places import data_root
     from cairn.recipe import load_recipe
+    from cairn.sizes import human_size
     from cairn.terminal import print_table, printable
 
     choice, root = fetching.open_hub(hub, endpoint), data_root(data_path)

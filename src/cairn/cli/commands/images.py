@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from cairn.cli.command import Result, command
 from cairn.findings import InputError, error, warning
 from cairn.places import display_path
+from cairn.sizes import human_size
 from cairn.terminal import print_table, say
 
 if TYPE_CHECKING:
@@ -161,7 +162,7 @@ def _show_plan(plan: BuildPlan, frozen: bool) -> Result:
         states = {True: "cached", False: "to build", None: "unknown (no Docker)"}
 
         def cells(layer: dict[str, Any]) -> tuple[object, ...]:
-            size = f"{layer['download_bytes'] / 1e6:,.0f} MB" if layer["download_bytes"] else "-"
+            size = human_size(layer["download_bytes"]) if layer["download_bytes"] else "-"
             return layer["name"], layer["tag"], layer["packages"], size, states[layer["cached"]]
 
         print(f"Base: {plan.base}")
@@ -248,7 +249,7 @@ def bundle(
     path = Path(out or f"cairn-{stack.id}-{'mock' if mock else stack.chip}-{stack.arch}.tar")
     manifest = write_bundle(plans, path, frozen=frozen)
     size = path.stat().st_size
-    text = f"Wrote {path} ({size / 1e6:,.0f} MB). On the other machine: cairn unbundle {path.name}"
+    text = f"Wrote {path} ({human_size(size)}). On the other machine: cairn unbundle {path.name}"
     return Result({**manifest, "path": str(path), "bytes": size}, lambda: print(text))
 
 

@@ -19,10 +19,10 @@ from cairn.host.choice import choose_ports
 from cairn.host.doctor.model import Check, Host, Question
 from cairn.host.machine import probe_seconds
 from cairn.host.reservation import reserve
-from cairn.host.sizes import GIB
 from cairn.plan import Node, Plan
 from cairn.recipe import Recipe
 from cairn.runtimes.base import Handle, Job
+from cairn.sizes import GIB
 from cairn.terminal import working
 
 NAME = "matmul and all-reduce"

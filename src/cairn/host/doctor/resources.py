@@ -11,8 +11,8 @@ from typing import Any
 from cairn.engine import inspect_image, uses_containerd_store
 from cairn.findings import Finding, error, warning
 from cairn.host.doctor.model import Check, Host
-from cairn.host.sizes import GIB, human_size
 from cairn.recipe import Recipe, catalogue, weights_folder
+from cairn.sizes import GIB, human_size
 
 _CPUS_PER_DEVICE = 3  # verl's max_colocate_count: each placement bundle reserves that many
 _RAY_CPUS = "ray_kwargs.ray_init.num_cpus"
