@@ -15,6 +15,7 @@ SCHEMAS = _SHIPPED / "schema"
 # Code for containers is copied as files and never imported here.
 MOCK_PACKAGE = _PACKAGE.parent / "cairn_mock"
 NODE_PACKAGE = _PACKAGE.parent / "cairn_node"
+DATA_PREFIX = "/cairn/data"  # the data root, as a container sees it
 
 
 def cache_dir() -> Path:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import os
 import re
 import sys
@@ -76,18 +77,37 @@ def working(text: str) -> Iterator[Callable[[str], None]]:
         thread.join()
 
 
-def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+def aligned(rows: Sequence[Sequence[str]], right: int | None = None) -> list[str]:
+    """Lines with the cells in columns, of which the one numbered `right` is flush right."""
+    widths = [max(map(len, column)) for column in itertools.zip_longest(*rows, fillvalue="")]
+    return [
+        "  ".join(
+            cell.rjust(widths[at]) if at == right else cell.ljust(widths[at]) for at, cell in enumerate(row)
+        ).rstrip()
+        for row in rows
+    ]
+
+
+def _folded(cells: Sequence[Sequence[str]]) -> list[str]:
     from rich.table import Table
 
     table = Table(box=None, pad_edge=False, header_style="bold")
-    for header in headers:
-        table.add_column(printable(header), overflow="fold")
-    for row in rows:
-        table.add_row(*(printable(str(cell)) for cell in row))
+    for header in cells[0]:
+        table.add_column(header, overflow="fold")
+    for row in cells[1:]:
+        table.add_row(*row)
     out = console(stderr=False)
     with out.capture() as captured:
         out.print(table)
-    print("\n".join(line.rstrip() for line in captured.get().splitlines()))
+    return [line.rstrip() for line in captured.get().splitlines()]
+
+
+def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    cells = [[printable(str(cell)) for cell in row] for row in (headers, *rows)]
+    text = "".join(itertools.chain.from_iterable(cells))
+    # rich takes a third of a second for 1,000 rows. Only a terminal's edge, wide signs and line breaks need it.
+    plain = text.isascii() and text.isprintable() and not sys.stdout.isatty()
+    print("\n".join(aligned(cells) if plain else _folded(cells)))
 
 
 def print_findings(findings: Iterable[Finding], stream: TextIO | None = None) -> None:

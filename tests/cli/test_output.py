@@ -1,7 +1,10 @@
 import os
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from cairn import terminal
 from cairn.files import write_output
 
 
@@ -34,3 +37,16 @@ def test_a_stream_that_leads_to_a_file_keeps_what_the_file_held(cairn, tmp_path,
     assert log.read_text().startswith("earlier\n")
     assert written in log.read_text()
     assert not os.access(log, os.X_OK)
+
+
+CELLS = st.text("ab [].", min_size=1, max_size=9).map(lambda text: text.strip() or "x")
+
+
+@given(st.lists(CELLS, min_size=3, max_size=3), st.lists(st.lists(CELLS, min_size=1, max_size=3), max_size=4))
+def test_a_plain_table_is_laid_out_as_rich_would(headers, rows):
+    assert terminal.aligned([headers, *rows]) == terminal._folded([headers, *rows])
+
+
+def test_wide_signs_keep_a_table_aligned(capsys):
+    terminal.print_table(["name", "n"], [["实验实验", 1]])
+    assert capsys.readouterr().out == "name      n\n实验实验  1\n"

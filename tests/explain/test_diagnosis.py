@@ -139,6 +139,7 @@ def test_earlier_attempt_is_skipped_but_its_lines_count(explain):
         lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
         lambda text: text.encode("utf-16"),
         lambda text: text.replace("  ", "\u00a0\u00a0").encode(),
+        lambda text: text.replace(" ", "\u00a0").encode(),
         lambda text: gzip.compress(text.encode()),
         lambda text: text.replace("work()", "work('中文')").encode("gbk"),
         lambda text: text.replace("Traceback", "Progress:  50%|##| 1/2\rTraceback").encode(),

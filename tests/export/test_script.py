@@ -170,3 +170,9 @@ def test_the_mock_script_joins_two_nodes_and_leaves_nothing_behind(cairn, mock_i
     assert "16 mock NPUs on 2 node(s)" in (run / "run.log").read_text()
     for listing in (["ps", "--all"], ["network", "ls"]):
         assert not subprocess.check_output(["docker", *listing, "--quiet", "--filter", "name=cairn-export-"])
+
+
+def test_a_mock_export_warns_of_what_shrinking_had_to_guess(cairn):
+    own_data = "version: 1\nextends: dapo_qwen3_8b\ndata: {train: mine/train.parquet}\n"
+    result = cairn("export", "-", "--to", "sh", "--mock", "--json", stdin=own_data)
+    assert "mock-data-unknown" in [finding["code"] for finding in result.json["findings"]]

@@ -156,3 +156,15 @@ def test_the_resolved_recipe_loads_as_the_same():
 @given(st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\0"), max_size=30))
 def test_text_in_set_stays_as_written(text):
     assert load_recipe("dapo_qwen3_8b", Overrides(set=(f"a=x{text}",))).settings["a"] == f"x{text}"
+
+
+@pytest.mark.parametrize("section", ["settings", "accept"])
+def test_each_dot_in_a_key_counts_as_a_level(section):
+    def dotted(parts):
+        return f"{section}:\n  ? {'.'.join('a' * parts)}\n  : text\n"
+
+    assert ".".join("a" * 31) in getattr(child(dotted(31)), section)
+    for parts in (32, 400_000):
+        assert [(fault.code, fault.where) for fault in faults(dotted(parts), InputError)] == [
+            ("too-deep", "child.yaml:4")
+        ]

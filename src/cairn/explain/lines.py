@@ -30,7 +30,7 @@ class Line:
 
     @classmethod
     def parse(cls, raw: bytes) -> Line:
-        shown = _COLOUR.sub("", raw[:MAX_LINE].decode(errors="replace")).replace("\u00a0", " ").rstrip()
+        shown = _COLOUR.sub("", raw[:MAX_LINE].decode(errors="replace")).rstrip()
         at, speaker, level = 0, "", ""
         while prefix := _PREFIX.match(shown, at):
             at, speaker, level = prefix.end(), speaker + (prefix["speaker"] or ""), prefix["level"] or level

@@ -167,7 +167,9 @@ def scan_log(chunks: Iterable[bytes], name: str, start: int = 0) -> Scan:
     while start > 0 and (chunk := next(chunks, None)) is not None:
         first_line += chunk.count(b"\n", 0, start)
         block, start = chunk[start:], start - len(chunk)
-    scanner, windows = _Scanner(name, first_line), _windows(itertools.chain([block], chunks))
+    # A log that was copied from a web page has no-break spaces.
+    spaced = (chunk.replace(b"\xc2\xa0", b" ") for chunk in itertools.chain([block], chunks))
+    scanner, windows = _Scanner(name, first_line), _windows(spaced)
     for block, begin, end in windows:
         scanner.window(block, begin, end)
     scanner.keep_tail(block)

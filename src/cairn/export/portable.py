@@ -9,7 +9,7 @@ from pathlib import Path
 
 from cairn import __version__
 from cairn.files import read_bytes
-from cairn.findings import InputError, error
+from cairn.findings import Finding, InputError, error
 from cairn.host import nominal_nodes
 from cairn.plan import DATA_PREFIX, Mount, Plan, Site, make_plan, shrink_recipe
 from cairn.plan.environment import USUAL_SECRETS
@@ -34,6 +34,7 @@ class Portable:
     run: str  # the run's folder as the trainer sees it
     mounts: tuple[Mount, ...]  # the inputs and the cache, their sources relative to the data root
     files: Mapping[str, bytes]  # what has to travel with the export, by its path in the container
+    findings: tuple[Finding, ...] = ()  # of shrinking
 
 
 class _AnyMachine(Site):
@@ -82,9 +83,10 @@ def portable_plan(
     heading = [f"{recipe.name}: {recipe.description}" if recipe.description else recipe.name]
     heading.append(f"Exported by Cairn {__version__}. {stack.describe()}.")
     site = _AnyMachine(root, run_id=name, image=image, secrets=by_name)
+    findings: Sequence[Finding] = ()
     if mock:
         shrunk = shrink_recipe(recipe, stack, root, steps=steps)
-        plan, recipe = make_plan(shrunk, stack, site), shrunk.recipe
+        plan, recipe, findings = make_plan(shrunk, stack, site), shrunk.recipe, shrunk.findings
         heading.append(f"A MOCK run on the CPU at depth {shrunk.depth}: it is no evidence for a result on hardware.")
     else:
         recipe = trainer_for(recipe.trainer).with_steps(recipe, steps) if steps else recipe
@@ -106,4 +108,5 @@ def portable_plan(
             if mount.source != reward and not Path(mount.source).is_relative_to(site.run)
         ),
         files={mount.target: read_bytes(Path(mount.source)) for mount in plan.mounts if mount.source == reward},
+        findings=tuple(findings),
     )

@@ -75,7 +75,7 @@ class _Node:
     spelling: str = ""
 
 
-def _too_deep(where: str) -> InputError:
+def too_deep(where: str) -> InputError:
     return InputError(error("too-deep", f"Nesting goes deeper than {MAX_DEPTH} levels.", where, "Flatten the value."))
 
 
@@ -92,7 +92,7 @@ class _Reader:
 
     def check_size(self, count: int, depth: int, line: int) -> None:
         if depth > MAX_DEPTH:
-            raise _too_deep(f"{self.document.name}:{line}")
+            raise too_deep(f"{self.document.name}:{line}")
         if count > self.max_values or self.characters > MAX_EXPANDED_CHARACTERS:
             message = f"With its aliases written out, the file passes {self.max_values:,} values or 8 MiB of text."
             raise self.refuse("too-large", message, line, "Remove aliases that repeat other aliases.")
@@ -176,7 +176,7 @@ def _syntax_error(fault: yaml.YAMLError, text: str, name: str) -> InputError:
     if isinstance(fault, yaml.MarkedYAMLError) and fault.problem_mark:
         line, problem = fault.problem_mark.line + 1, str(fault.problem)
         if "nesting depth" in problem:  # the scanner reads ahead, and meets its own limit first
-            return _too_deep(f"{name}:{line}")
+            return too_deep(f"{name}:{line}")
         start = fault.context_mark.line + 1 if fault.context_mark else line
         if start != line:
             problem += f" ({fault.context}, from line {start})"

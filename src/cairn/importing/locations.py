@@ -10,10 +10,11 @@ from cairn.importing.draft import Draft
 from cairn.importing.shell import Call, file_and_line, plain
 from cairn.importing.shell.neighbours import find_neighbour
 from cairn.importing.shell.trace import MARKS
+from cairn.places import DATA_PREFIX
 from cairn.recipe import catalogue, data_file, weights_folder
 from cairn.recipe.layers import Entry
 
-CONTAINER_ROOT = "/cairn/data/"
+CONTAINER_ROOT = f"{DATA_PREFIX}/"
 _HUB_ID = re.compile(r"(?!(?:models?|weights?|ckpts?|checkpoints?)/)\w[\w.-]*/\w[\w.-]*")
 _HUB_CACHE = re.compile(r"models--([\w.-]+?)--([\w.-]+)(?:/|$)")
 _NAMELESS = re.compile(

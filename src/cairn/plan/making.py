@@ -8,9 +8,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from cairn.findings import InputError, error
+from cairn.places import DATA_PREFIX
 from cairn.plan.environment import RAY_TOKEN, base_environment
 from cairn.plan.model import Network, Node, Plan
-from cairn.plan.site import DATA_PREFIX, Site
+from cairn.plan.site import Site
 from cairn.recipe import Recipe, data_files, input_folders, weights_folder
 from cairn.sizes import GIB
 from cairn.stack import Stack

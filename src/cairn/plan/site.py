@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from cairn.findings import InputError, error
+from cairn.places import DATA_PREFIX
 from cairn.plan.model import Mount, Node
 
-DATA_PREFIX = "/cairn/data"
 _MAX_LINK_DEPTH = 8
 
 

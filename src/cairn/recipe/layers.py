@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from cairn.files import Document, parse_yaml, scalar_value, validate
-from cairn.files.yaml_text import KeyPath
+from cairn.files.yaml_text import MAX_DEPTH, KeyPath, too_deep
 from cairn.findings import CairnError, Finding, InputError, error
 from cairn.recipe.model import RECIPE_VERSION, Overrides
 
@@ -38,6 +38,8 @@ class Layer:
     findings: list[Finding] = field(default_factory=list)
 
     def add(self, key: str, entry: Entry) -> None:
+        if key.count(".") >= MAX_DEPTH:  # each dot is a level
+            raise too_deep(entry.where[:200])
         text = str(entry.value)
         if _holds_nul(entry.value) or len(text.encode(errors="replace")) > MAX_VALUE_BYTES:
             message = f"{key} holds a NUL character or more than {MAX_VALUE_BYTES:,} bytes."

@@ -10,7 +10,7 @@ from cairn.cli.command import Result, command
 from cairn.findings import CairnError, Finding, InputError, error, has_errors
 from cairn.places import data_root, display_path
 from cairn.sizes import GIB
-from cairn.terminal import paint, printable, working
+from cairn.terminal import aligned, paint, printable, working
 
 if TYPE_CHECKING:
     from cairn.checks import CheckReport
@@ -26,10 +26,8 @@ def _tally(findings: Sequence[Finding]) -> str:
 
 def _print_columns(rows: Sequence[Sequence[str]], right: int | None = None) -> None:
     """Without rich, whose import would take a fifth of this command's time."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        cells = [cell.rjust(widths[at]) if at == right else cell.ljust(widths[at]) for at, cell in enumerate(row)]
-        print("  " + "  ".join(cells).rstrip())
+    for line in aligned(rows, right):
+        print(f"  {line}")
 
 
 def _print_memory(phases: Sequence[Phase], chip: str) -> None:

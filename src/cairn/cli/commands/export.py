@@ -99,4 +99,4 @@ def export(
         _save(str(out), text, executable=to == "sh")
     data = {"to": to, "job": plan.name, "image": plan.plan.image, "mock": mock, "out": out, "text": text}
     show = (lambda: _print(text)) if out in (None, "-") else None
-    return Result(data, show, [*findings, *notes], exit_code=0, findings_on_stderr=True)
+    return Result(data, show, [*findings, *plan.findings, *notes], exit_code=0, findings_on_stderr=True)

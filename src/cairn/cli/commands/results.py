@@ -26,14 +26,11 @@ _STYLES = {"reproduced": "good", "passed": "good", "diverged": "error", "failed"
 
 
 def _write(files: dict[Path, str | bytes]) -> None:
-    from cairn.files import write_atomically
+    from cairn.files import write_output
 
     for path, content in files.items():
         path.parent.mkdir(parents=True, exist_ok=True)
-        if path.exists() and not path.is_file():  # such as /dev/stdout, which must not be replaced
-            path.write_bytes(content.encode() if isinstance(content, str) else content)
-        else:
-            write_atomically(path, content)
+        write_output(path, content)
 
 
 def _refuse_clashes(outputs: Sequence[str | Path | None], inputs: Sequence[str]) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
 from cairn.findings import CairnError, error
+from cairn.places import DATA_PREFIX
 from cairn.recipe import Recipe, weights_folder
 from cairn.recipe.catalogue import catalogue_rows
 from cairn.stack import Stack
@@ -17,7 +18,7 @@ from cairn.trainers.slime.launch import judge, shrink
 
 __all__ = ["TRAINER", "Job", "resolve"]
 
-_CHECKOUTS, _DATA_ROOT = "/opt/cairn/src", "/cairn/data"  # in a container
+_CHECKOUTS = "/opt/cairn/src"  # in a container
 
 
 class Slime:
@@ -56,7 +57,7 @@ class Slime:
 
     def merge_argv(self, recipe: Recipe, stack: Stack, checkpoint: str, target: str) -> tuple[str, ...]:
         # Outside a container the checkpoint lies in its run's folder, under the data root.
-        root = checkpoint.rpartition("/runs/")[0] or _DATA_ROOT
+        root = checkpoint.rpartition("/runs/")[0] or DATA_PREFIX
         tool = ("python", f"{_CHECKOUTS}/{recipe.trainer}/tools/convert_torch_dist_to_hf.py", "--force")
         vocabulary = resolve(recipe).size("vocab-size")
         return (
