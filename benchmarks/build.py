@@ -3,8 +3,9 @@
 Usage: python benchmarks/build.py    (needs Docker, the package index and 7 GB of disk)
 
 It builds the mock image of the 8.x verl stack from a full download cache, on a base of another name so that no layer
-exists yet. Then it builds with nothing to do, and after a change of verl's pin. The floor is what the engine takes to
-save as many layers with nothing in them, which is long where its storage driver has to compare every file.
+exists yet. Then it builds with nothing to do, and after a change of verl's pin. The floor has two parts: what the
+engine takes to save as many layers with nothing in them, which is long where its storage driver has to compare every
+file, and the smoke tests, which have to import the new verl before it is tagged.
 """
 
 import json
@@ -45,6 +46,12 @@ def empty_layer(docker, image):
     return seconds
 
 
+def smoke_tests(docker, image):
+    started = time.monotonic()
+    docker.containers.run(image, ["python", "/opt/cairn/smoke.py"], network_mode="none", remove=True)
+    return time.monotonic() - started
+
+
 def measure(docker, made):
     plan = plan_build(STACK, mock=True)
     pins = environment.package_pins(plan)
@@ -61,12 +68,13 @@ def measure(docker, made):
     cairn("lock", "--arch", STACK.arch)
     repinned, rebuilt = cairn(*build)
     made += rebuilt
-    floor = len(rebuilt) * empty_layer(docker, layers[-1])
+    saving, smoke = len(rebuilt) * empty_layer(docker, layers[-1]), smoke_tests(docker, layers[-1])
 
     print(f"{os.cpu_count()} cores, load {os.getloadavg()[1]:.1f}, storage driver {docker.info()['Driver']}")
     print(f"all {len(layers)} layers (baseline)       {everything:6.1f} s")
     print(f"after a change of verl's pin  {repinned:6.1f} s   {repinned / everything:.2f} of it; target 0.10")
-    print(f"  the floor                   {floor:6.1f} s   {floor / everything:.2f} of it; rebuilt {' '.join(rebuilt)}")
+    print(f"  floor: saving {len(rebuilt)} empty layers {saving:5.1f} s   {saving / everything:.2f} of it")
+    print(f"  floor: the smoke tests      {smoke:6.1f} s   {smoke / everything:.2f} of it")
     print(f"nothing to do (median of 5)   {nothing:6.2f} s   target 2 s")
 
 
