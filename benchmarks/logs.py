@@ -85,7 +85,7 @@ def figures(command, kind, megabytes):
 
 
 def main():
-    print("Target: time linear in size, 50 MB/s or better at 1 GB, under 200 MB of memory.")
+    print("Target: time linear in size, 50 MB/s or better, under 200 MB of memory.")
     print("command  log            MB  grep -c s  cairn s  ratio   MB/s  MB/CPU s  peak MB")
     for command, (kinds, _, _) in COMMANDS.items():
         for kind in kinds:
