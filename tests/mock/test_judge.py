@@ -71,6 +71,22 @@ def test_a_dropped_sync_is_named_before_the_zero_gradient_that_it_causes(metrics
     assert list(failures(metrics, run)) == ["mock-weight-sync", "mock-gradient"]
 
 
+@pytest.mark.parametrize(
+    ("load_format", "first", "later", "broken"),
+    [
+        ("auto", 0.0014, 0.0092, True),
+        ("auto", 0.0001, 0.004, False),
+        ("safetensors", 0.003, 0.009, False),
+        ("safetensors", 0.004, 0.011, True),
+        ("dummy", 0.0014, 0.0092, False),
+    ],
+)
+def test_an_engine_that_loads_its_weights_is_held_to_its_first_step(metrics, run, load_format, first, later, broken):
+    metrics[1][MISMATCH], metrics[2][MISMATCH] = first, later
+    found = failures(metrics, run, "dapo_qwen3_8b", f"actor_rollout_ref.rollout.load_format={load_format}")
+    assert list(found) == ["mock-weight-sync"] * broken
+
+
 def test_a_missing_step_is_named_but_a_resumed_run_may_start_late(metrics, run):
     assert "step 2 of 3" in failures({1: metrics[1], 3: metrics[3]}, run)["mock-steps"]
     assert "step 3 of 3" in failures({1: metrics[1], 2: metrics[2]}, run)["mock-steps"]

@@ -7,12 +7,15 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from cairn.trainers.base import Criterion, Shrunk
+from cairn.trainers.verl.settings import ROLLOUT
 
 Metrics = Mapping[int, Mapping[str, float]]
 
 _GRADIENT = "actor/grad_norm"
 _MISMATCH = "training/rollout_probs_diff_mean"
 _MOST_MISMATCH = 0.01  # verl's own mark of a fault; docs/mock.md has the healthy and the broken figures
+# An engine that began with the right weights and misses a sync is one update behind, which can stay below that mark.
+_STALE_MISMATCH, _STALE_GROWTH = 0.005, 4
 _DISTILLATION_LOSS = "actor/distillation/loss"
 _WEIGHT_FILES = (".pt", ".distcp", ".safetensors")
 
@@ -23,7 +26,8 @@ def judge(shrunk: Shrunk, metrics: Metrics, run: Path) -> list[Criterion]:
     trained = {step: values for step, values in sorted(metrics.items()) if step > 0}  # step 0 only validates
     criteria = [_steps(trained, shrunk.steps)]
     if not settings.get("algorithm.rollout_correction.bypass_mode"):  # there the trainer computes nothing to compare
-        criteria.append(_agreement(trained))
+        load_format = str(settings.get(f"{ROLLOUT}load_format") or "dummy")
+        criteria.append(_agreement(trained, loads_weights=not load_format.startswith("dummy")))
     criteria.append(_gradient(trained))  # after the sync: an engine without weights also earns equal rewards
     if settings.get("distillation.enabled"):
         criteria.append(_teacher(trained))
@@ -80,13 +84,16 @@ def _gradient(trained: Metrics) -> Criterion:
     )
 
 
-def _agreement(trained: Metrics) -> Criterion:
+def _agreement(trained: Metrics, *, loads_weights: bool) -> Criterion:
     gaps = _series(trained, _MISMATCH)
     if gap := _first_gap(gaps, "the mismatch between rollout and trainer"):
         return Criterion("mock-weight-sync", False, f"weight sync is unproven: {gap}")
     step = max(gaps, key=gaps.__getitem__)
-    measured = f"token probabilities differ by {gaps[step]:.2g} on average, at most {_MOST_MISMATCH} allowed"
-    if gaps[step] <= _MOST_MISMATCH:
+    allowed = _MOST_MISMATCH
+    if loads_weights:
+        allowed = min(allowed, max(_STALE_MISMATCH, _STALE_GROWTH * gaps[min(gaps)]))
+    measured = f"token probabilities differ by {gaps[step]:.2g} on average, at most {allowed:.2g} allowed"
+    if gaps[step] <= allowed:
         return Criterion("mock-weight-sync", True, f"rollout and trainer agree ({measured})")
     return Criterion(
         "mock-weight-sync",
