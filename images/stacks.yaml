@@ -118,7 +118,11 @@ defects:
   megatron-resume:
     when: {backend: megatron}
     message: Megatron 0.12.1 saves checkpoints under torch 2.9.0 but cannot load them, so a run cannot resume.
-    fix: Use --cann 9.1.0, whose Megatron is newer, or --cann 8.5.0, whose torch is older.
+    fix: Use --cann 9.1.0, whose Megatron is newer.
+  megatron-layer-offset:
+    when: {backend: megatron}
+    message: verl 0.7.1's Megatron workers pass an argument that Megatron 0.12.1 lacks, so the first forward pass fails.
+    fix: Use --cann 8.5.1 or later, whose verl takes both forms.
   mbridge-fp8:
     when: {backend: megatron, model: "*deepseek-v3*"}
     message: mbridge 0.15.1 unpacks DeepSeek's FP8 weights on the device "cuda", which an NPU host lacks.
@@ -194,7 +198,7 @@ stacks:
         {version: 0.12.1, ref: 2.3.0_core_r0.12.1, commit: 674226a15a8214cc0c78f986b0b89fbe6b879ba1}
       mbridge: 0.15.1
       verl: 0.7.1
-    defects: [mbridge-fp8]
+    defects: [megatron-layer-offset, mbridge-fp8]
 
   - trainer: verl
     cann: 8.5.1

@@ -160,6 +160,7 @@ WARNINGS = [
     ("dense A.optim.override_optimizer_config.use_precision_aware_optimizer=false", "optimizer-offload", "precision"),
     ("dense F.megatron.tensor_model_parallel_size=2", "reference-layout", "differs"),
     ("dense", "megatron-resume", "cannot load"),
+    ("dense @0.7.1", "megatron-layer-offset", "first forward pass"),
     ("dapo R.max_model_len=8192", "context-length", "to 22528"),
     ("dapo @0.9.1 R.enable_chunked_prefill=false R.max_num_batched_tokens=8192", "prefill-budget", "22528"),
     ("dense R.n=1", "group-size", "grpo"),
@@ -230,7 +231,8 @@ def test_a_fault_is_found(case, severity, line, code, words):
 
 @pytest.mark.parametrize("line", SILENT)
 def test_no_false_alarm(case, line):
-    assert [finding for finding in case(line).report.findings if finding.code != "megatron-resume"] == []
+    defects_of_the_stack = ("megatron-resume", "megatron-layer-offset")
+    assert [finding for finding in case(line).report.findings if finding.code not in defects_of_the_stack] == []
 
 
 @pytest.mark.parametrize("release", known_releases())

@@ -166,6 +166,19 @@ signatures:
         AttributeError: 'tuple' object has no attribute 'softmax'
 
   - code: python-dependency-drift
+    raised: ["^TypeError: get_transformer_layer_offset() got an unexpected keyword argument"]
+    message: verl 0.7.1's Megatron workers pass an argument that Megatron 0.12.1 lacks.
+    fix: Use --cann 8.5.1 or later, whose verl takes both forms.
+    keys: [stack.cann]
+    source: a mock run of verl 0.7.1 with megatron-core 0.12.1
+    examples:
+      - |
+        Traceback (most recent call last):
+          File "/verl/verl/utils/megatron/router_replay_utils.py", line 203, in get_moe_num_layers_to_build
+            layer_offset = get_transformer_layer_offset(config, vp_stage=vp_stage, pp_rank=pp_rank)
+        TypeError: get_transformer_layer_offset() got an unexpected keyword argument 'vp_stage'
+
+  - code: python-dependency-drift
     lines: ["TensorDict does not support membership checks with the `in` keyword"]
     message: tensordict is older than verl needs; on aarch64 pip may have fallen back to 0.1.
     fix: Install the version that the trainer asks for, or take a row of `cairn stacks`.
