@@ -58,6 +58,20 @@ def test_a_signal_leaves_nothing_but_a_stopped_record(watcher, runtime, number):
     watcher.assert_nothing_left(folder)
 
 
+def assert_merges(cairn, folder, step, cann="8.x"):
+    merged = cairn("merge", folder, "--json")
+    assert (merged.returncode, merged.json["step"]) == (0, step), merged.stderr
+    load = (
+        "import sys, transformers as t;"
+        "model, info = t.AutoModelForCausalLM.from_pretrained(sys.argv[1], output_loading_info=True);"
+        "assert not info['missing_keys'], info;"
+        "print(model(**t.AutoTokenizer.from_pretrained(sys.argv[1])('1', return_tensors='pt')).logits.isfinite().all())"
+    )
+    python = ensure_environment(resolve_stack("verl", cann))
+    loaded = subprocess.run([python, "-c", load, merged.json["dir"]], capture_output=True, text=True)
+    assert loaded.stdout.strip() == "tensor(True)", loaded.stderr
+
+
 @pytest.mark.docker
 def test_two_nodes_lose_a_worker_resume_and_merge(watcher):
     cairn = watcher.cairn
@@ -96,14 +110,30 @@ def test_two_nodes_lose_a_worker_resume_and_merge(watcher):
     assert "Ray runtime started" in cairn("logs", folder, "--node", "1").stdout
     assert not [path for path in folder.rglob("*") if path.is_file() and token.encode() in path.read_bytes()]
 
-    merged = cairn("merge", folder, "--json")
-    assert (merged.returncode, merged.json["step"]) == (0, 7), merged.stderr
-    load = (
-        "import sys, transformers as t;"
-        "model, info = t.AutoModelForCausalLM.from_pretrained(sys.argv[1], output_loading_info=True);"
-        "assert not info['missing_keys'], info;"
-        "print(model(**t.AutoTokenizer.from_pretrained(sys.argv[1])('1', return_tensors='pt')).logits.isfinite().all())"
-    )
-    python = ensure_environment(resolve_stack("verl", "8.x"))
-    loaded = subprocess.run([python, "-c", load, merged.json["dir"]], capture_output=True, text=True)
-    assert loaded.stdout.strip() == "tensor(True)", loaded.stderr
+    assert_merges(cairn, folder, 7)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("cann", ["8.5.1", "9.1.0"])
+@pytest.mark.parametrize("recipe", ["grpo_qwen2_5_32b", "grpo_qwen3_30b_a3b"])
+def test_a_megatron_run_merges_into_weights_that_load(module_cairn, recipe, cann):
+    result = module_cairn("run", recipe, "--mock", "--cann", cann, "--runtime", "local", "--quiet", "--json")
+    assert (result.returncode, result.json["depth"]) == (0, "train"), result.stderr
+    assert_merges(module_cairn, result.json["dir"], 2, cann)
+
+
+@pytest.mark.full
+def test_the_defect_that_check_warns_of_on_cann_8_5_0_is_real(module_cairn):
+    result = module_cairn("run", "grpo_qwen2_5_32b", "--mock", "--cann", "8.5.0", "--runtime", "local", "--json")
+    cause, *others = result.json["findings"]
+    assert (result.returncode, cause["code"]) == (1, "python-dependency-drift")
+    assert "get_transformer_layer_offset" in "".join(cause["evidence"])
+    assert "megatron-layer-offset" in [finding["code"] for finding in others]
+
+
+@pytest.mark.full
+def test_megatron_resumes_on_the_stack_that_check_recommends_for_it(module_cairn):
+    first = module_cairn("run", "grpo_qwen2_5_32b", "--mock", "--cann", "9.1.0", "--runtime", "local", "--json")
+    again = module_cairn("resume", first.json["dir"], "--steps", "3", "--quiet", "--json")
+    assert (again.returncode, again.json["step"]) == (0, 3), again.stderr
+    assert "Resuming from step 2" in again.stderr

@@ -84,7 +84,9 @@ def install() -> None:
     for owner, name in places:
         setattr(owner, name, _redirected(getattr(owner, name)))
     torch.device = _DeviceType("device", (), {"__module__": "torch"})
-    torch.Tensor.pin_memory = torch.Tensor.npu = torch.nn.Module.npu = stay
+    # Pinning copies. verl counts on that when it frees the original's storage.
+    torch.Tensor.pin_memory = lambda tensor, *args, **kwargs: tensor.clone()
+    torch.Tensor.npu = torch.nn.Module.npu = stay
     torch.histc = _histc_of_any_type
     dist.all_to_all = _all_to_all
     _init_utils._check_module_states_for_sync_module_states = lambda states: None  # FSDP refuses CPU tensors there

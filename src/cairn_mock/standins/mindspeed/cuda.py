@@ -12,7 +12,7 @@ _FUNCTIONS = """
     current_device device_count set_device synchronize get_rng_state set_rng_state manual_seed
     Stream Event stream current_stream
 """.split()  # noqa: SIM905
-_tensor_type = torch.Tensor.type
+_tensor_type, _tensor_to = torch.Tensor.type, torch.Tensor.to
 
 
 def _type_as_on_device(tensor: torch.Tensor, *args: Any, **kwargs: Any) -> Any:
@@ -22,6 +22,12 @@ def _type_as_on_device(tensor: torch.Tensor, *args: Any, **kwargs: Any) -> Any:
     return _tensor_type(tensor).replace("torch.", "torch.cuda.")
 
 
+def _copy_off_the_device(tensor: torch.Tensor, *args: Any, **kwargs: Any) -> Any:
+    """verl 0.9 offloads with `.to("cpu")` and then frees the original. The device's own id is a subclass of `str`."""
+    leaves_device = len(args) == 1 and type(args[0]) is str and args[0] == "cpu" and not kwargs
+    return tensor.clone() if leaves_device else _tensor_to(tensor, *args, **kwargs)
+
+
 def install() -> None:
     redirect.DEVICES.add("cuda")
     for name in _FUNCTIONS:
@@ -29,4 +35,5 @@ def install() -> None:
     torch.cuda.random.get_rng_state = npu.get_rng_state
     torch.Tensor.cuda = torch.nn.Module.cuda = redirect.stay
     torch.Tensor.record_stream = lambda tensor, stream: None
+    torch.Tensor.to = _copy_off_the_device
     torch.Tensor.type = _type_as_on_device

@@ -18,18 +18,21 @@ _EXTENSION = "megatron.core.extensions.transformer_engine"
 def _supply_transformer_engine() -> None:
     from megatron.core import fp8_utils, tensor_parallel
     from megatron.core.models.gpt import gpt_layer_specs, moe_module_specs
+    from megatron.core.optimizer import optimizer_config
     from megatron.core.transformer import transformer_block
+    from megatron.core.transformer.moe import moe_utils
 
     from . import layers
 
     supplied = {name: layer for name, layer in vars(layers).items() if name.startswith("TE")}
     # These have already looked for the layers, in vain.
-    users = [sys.modules.setdefault(_EXTENSION, layers), gpt_layer_specs, moe_module_specs]
+    users = [sys.modules.setdefault(_EXTENSION, layers), gpt_layer_specs, moe_module_specs, optimizer_config]
     if provider := sys.modules.get(f"{_EXTENSION}_spec_provider"):  # megatron-core 0.16 chooses layers there
         users.append(provider)
         gpt_layer_specs.TESpecProvider = provider.TESpecProvider
     for module in users:
         vars(module).update(supplied, is_te_min_version=lambda *args, **kwargs: True)
+    moe_utils.te_general_gemm = None  # megatron-core 0.16's router then multiplies with torch
     transformer_block.LayerNormImpl = layers.TENorm
     fp8_utils._quantize_param_shard_impl = lambda *args, **kwargs: None  # it raises even with no FP8 parameter
     tensor_parallel.random._set_cuda_rng_state = lambda state, *args, **kwargs: torch.set_rng_state(state)
@@ -37,11 +40,13 @@ def _supply_transformer_engine() -> None:
 
 def _allow_optimizer_offload() -> None:
     """The offloading optimizer steps host copies of the parameters for which `is_cuda` holds, and here none does."""
+    from megatron.core.optimizer import distrib_optimizer
     from megatron.core.optimizer.cpu_offloading.hybrid_optimizer import HybridDeviceOptimizer
 
     split = HybridDeviceOptimizer._get_sub_optimizer_param_groups
 
     def offload_all(optimizer: Any, offload_fraction: float) -> Any:
+        distrib_optimizer.HAVE_APEX_OR_TE = True  # Only then does Megatron look for this optimizer's step count.
         on_device = {id(parameter) for group in optimizer.param_groups for parameter in group["params"]}
         torch.Tensor.is_cuda = property(lambda tensor: id(tensor) in on_device)
         try:
