@@ -13,8 +13,8 @@ import shutil
 import signal
 import subprocess
 import sys
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from cairn import places, terminal
 from cairn.files import write_atomically
@@ -77,23 +77,21 @@ def _is_ready(folder: Path) -> bool:
     return (folder / "ready").exists() and (folder / "bin" / "python").exists()  # The link dies with its Python.
 
 
+@dataclass
 class _Installation:
     """One layer. Its wheels need no other layer; its sdists and its smoke test wait for those below."""
 
-    def __init__(
-        self, plan: BuildPlan, layer: Layer, pins: Pins, parent: Path | None, folder: Path, scope: contextlib.ExitStack
-    ) -> None:
-        self.plan, self.layer, self.pins, self.parent, self.folder, self.scope = (
-            plan,
-            layer,
-            pins,
-            parent,
-            folder,
-            scope,
-        )
-        self.log = places.cache_dir() / "logs" / f"environment-{folder.name}.log"
-        self.files = scope.enter_context(store.scratch())
-        self.python = folder / "bin" / "python"
+    plan: BuildPlan
+    layer: Layer
+    pins: Pins
+    parent: Path | None
+    folder: Path
+    scope: contextlib.ExitStack
+
+    def __post_init__(self) -> None:
+        self.log = places.cache_dir() / "logs" / f"environment-{self.folder.name}.log"
+        self.files = self.scope.enter_context(store.scratch())
+        self.python = self.folder / "bin" / "python"
 
     def download_bytes(self) -> int:
         return sum(package.size or 0 for package in context.closed_packages(self.layer, self.pins))
@@ -132,8 +130,15 @@ class _Installation:
     def _start(self, *command: str | Path) -> subprocess.Popen[bytes]:
         environment = {k: v for k, v in os.environ.items() if not k.startswith(("PYTHON", "UV_"))}
         with self.log.open("a") as output:
-            streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
-            process = subprocess.Popen(command, env=environment, cwd=self.files, start_new_session=True, **streams)
+            process = subprocess.Popen(
+                command,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                env=environment,
+                cwd=self.files,
+                start_new_session=True,
+            )
         self.scope.callback(_end_group, process)
         return process
 
