@@ -18,6 +18,8 @@ MOCK_PACKAGE = _PACKAGE.parent / "cairn_mock"
 NODE_PACKAGE = _PACKAGE.parent / "cairn_node"
 DATA_PREFIX = "/cairn/data"  # the data root, as a container sees it
 CODE_PREFIX = "/cairn/code"  # the run's copy of the user's code
+RUN_RECORD = "run.json"
+SUPERVISOR_LOCK = ".supervisor"  # in a folder that claims devices: the claim counts while this is locked
 
 
 def expand_home(path: str | Path) -> Path:

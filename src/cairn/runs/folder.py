@@ -16,13 +16,12 @@ from cairn.files import parse_yaml, read_text, write_atomically
 from cairn.files.locks import is_locked, try_lock
 from cairn.findings import Finding, InputError, did_you_mean, error, warning
 from cairn.host.claims import WAITING
-from cairn.paths import data_root, expand_home
+from cairn.paths import RUN_RECORD, SUPERVISOR_LOCK, data_root, expand_home
 from cairn.recipe import Overrides, Recipe, recorded_recipe
 from cairn.runs.record import Record, read_record, settings_text
 
-RECORD, RECIPE, LOG, METRICS = "run.json", "recipe.yaml", "run.log", "metrics.jsonl"
-_LOCK, _BALLAST = ".supervisor", ".ballast"
-_BALLAST_BYTES = 1 << 20
+RECORD, RECIPE, LOG, METRICS = RUN_RECORD, "recipe.yaml", "run.log", "metrics.jsonl"
+_BALLAST, _BALLAST_BYTES = ".ballast", 1 << 20
 _SHORTEST_PART = 3  # of an id
 _MOST_CHOICES, _MOST_SUGGESTED_FROM = 16, 500
 _CLOCK_SKEW_SECONDS = 3600  # between the machine that wrote a record and the file server
@@ -50,7 +49,7 @@ class Run:
 
     @property
     def is_supervised(self) -> bool:
-        return is_locked(self.folder / _LOCK)
+        return is_locked(self.folder / SUPERVISOR_LOCK)
 
     @property
     def is_waiting(self) -> bool:
@@ -121,10 +120,11 @@ class Run:
 
     def claim(self, patience: float = 0.1) -> bool:
         """Become the one process that looks after this run. The kernel frees the claim when its holder dies."""
-        lock, deadline = (self.folder / _LOCK).open("r+" if (self.folder / _LOCK).exists() else "w+"), time.monotonic()
+        path, deadline = self.folder / SUPERVISOR_LOCK, time.monotonic() + patience
+        lock = path.open("r+" if path.exists() else "w+")
         while not try_lock(lock):
             # Others take the lock for an instant just to see whether it is free.
-            if time.monotonic() - deadline > patience:
+            if time.monotonic() > deadline:
                 lock.close()
                 return False
             time.sleep(0.02)
@@ -141,16 +141,16 @@ class Run:
 
     def hand_to(self, pid: int) -> None:
         """Name a child process, which has inherited the claim, as the supervisor."""
-        with (self.folder / _LOCK).open("r+") as lock:
+        with (self.folder / SUPERVISOR_LOCK).open("r+") as lock:
             replace(self, lock=lock).name_supervisor(pid)
 
     def supervisor(self) -> int | None:
-        text = read_text(self.folder / _LOCK).strip()
+        text = read_text(self.folder / SUPERVISOR_LOCK).strip()
         return int(text) if text.isdigit() else None
 
     def follow_rename(self) -> None:
         """If the user has moved the claimed folder, go with it. A link keeps the old path working for the trainer."""
-        if not self.lock or (self.folder / _LOCK).exists():
+        if not self.lock or (self.folder / SUPERVISOR_LOCK).exists():
             return
         import psutil
 

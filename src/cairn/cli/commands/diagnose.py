@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from cairn.cli.command import Result, command
 from cairn.findings import Finding, InputError, error, has_errors
-from cairn.paths import data_root, display_path
+from cairn.paths import RUN_RECORD, data_root, display_path
 from cairn.terminal import printable
 
 if TYPE_CHECKING:
@@ -108,7 +108,7 @@ def _explain_run(run: Run, also: Sequence[Path], recipe: Recipe | None) -> list[
 
 def _logs_in(path: Path) -> list[Path]:
     """Return the logs that a name stands for, unless it is a run's."""
-    if path.name == "run.json" or (path / "run.json").exists():
+    if path.name == RUN_RECORD or (path / RUN_RECORD).exists():
         return []
     if path.is_dir():
         return sorted(file for file in path.iterdir() if {".log", ".out", ".err"} & {*file.suffixes} and file.is_file())

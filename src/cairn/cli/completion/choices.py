@@ -14,7 +14,7 @@ from cairn.cli.command import Command
 from cairn.cli.help import summary_of
 from cairn.cli.option import REQUIRED, Option
 from cairn.findings import CairnError
-from cairn.paths import RECIPES, data_root
+from cairn.paths import RECIPES, RUN_RECORD, data_root
 
 if TYPE_CHECKING:
     from cairn.recipe import Recipe
@@ -75,7 +75,7 @@ def _runs(line: Line, *, only_names: bool = False) -> Iterator[Choice]:
         about = ""
         if number < _MOST_RECORDS:
             try:
-                record = json.loads((folder / "run.json").read_bytes())
+                record = json.loads((folder / RUN_RECORD).read_bytes())
                 about, name = f"{record['status']} run of {record['name']}", record["options"].get("name")
             except (OSError, ValueError, LookupError, TypeError, AttributeError):
                 continue

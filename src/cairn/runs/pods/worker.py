@@ -14,6 +14,7 @@ from cairn.files.locks import locked
 from cairn.findings import CairnError, MachineError, error
 from cairn.host.network import own_interfaces
 from cairn.host.reservation import reserve
+from cairn.paths import SUPERVISOR_LOCK
 from cairn.plan import ResolvedRun
 from cairn.plan.environment import RAY_TOKEN
 from cairn.runs.pods.board import POLL_SECONDS, Board, Note
@@ -88,7 +89,7 @@ class _Worker:
 @contextlib.contextmanager
 def _working(resolved: ResolvedRun, board: Board) -> Iterator[_Worker]:
     # The lock keeps this pod's devices reserved.
-    with tempfile.TemporaryDirectory(prefix="cairn-pod-") as scratch, locked(Path(scratch, ".supervisor")):
+    with tempfile.TemporaryDirectory(prefix="cairn-pod-") as scratch, locked(Path(scratch, SUPERVISOR_LOCK)):
         worker = _Worker(resolved, board, Path(scratch))
         try:
             yield worker
