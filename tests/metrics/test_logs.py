@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from cairn.findings import InputError
 from cairn.metrics import curve, parse_line, quantity, read_metrics, streams
+from cairn.metrics.history import last_step
 from cairn.metrics.streams import log_blocks
 
 RAY = "\x1b[36m(TaskRunner pid=77)\x1b[0m "
@@ -118,6 +119,14 @@ def test_slime_spreads_a_step_over_lines(read):
     names = ("reward", "response_length", "grad_norm", "step_time", "validation")
     assert [quantity(values, name) for name in names] == [0.25, 80.5, 2, 9.5, 0.1]
     assert math.isnan(values["train/loss"])
+
+
+def test_slimes_updates_are_no_steps_but_those_of_sft_are(read):
+    updates = "".join(f"step {update}: {{'train/loss': 0.5}}\n" for update in range(4))
+    rollouts = "".join(f"rollout {step}: {{'rollout/raw_reward': 0.5}}\n" for step in range(2))
+    assert last_step(read(rollouts + updates)) == 1
+    assert last_step(read("step:1 - train/loss:2 - val/loss:2\nstep:2 - train/loss:1\n")) == 2
+    assert last_step({}, 7) == 7
 
 
 def test_verls_file_logger_old_and_new_and_cut_short(read):

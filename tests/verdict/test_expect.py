@@ -5,9 +5,9 @@ import pytest
 from cairn.findings import CairnError
 from cairn.metrics import read_metrics
 from cairn.recipe import load_recipe
-from cairn.verdict.compare import Source
 from cairn.verdict.expect import assess, judge_expectations
 from cairn.verdict.reference import adopt
+from cairn.verdict.source import Source
 
 RISING = {step: {"critic/score/mean": step / 100} for step in range(1, 41)}
 HEAD = "# mine\nversion: 1\nextends: dapo_qwen3_8b\n"
@@ -49,6 +49,12 @@ def test_a_few_values_show_only_a_rise_of_a_given_size():
     scores = {step: {"eval/aime": step / 100} for step in (10, 20, 30)}
     entries = {str(size): {"metric": "validation", "source": "s", "rises_by": size, "last": 1} for size in (0, 0.1)}
     assert [each.status for each in assess(entries, scores, mock=False)] == ["unproven", "met"]
+
+
+def test_slimes_updates_do_not_count_as_steps():
+    metrics = {n: {"train/loss": 0.1, **({"rollout/raw_reward": 0.5} if n < 10 else {})} for n in range(40)}
+    entry = {"metric": "reward", "source": "s", "at_least": 0, "min_steps": 20}
+    assert assess({"it": entry}, metrics, mock=False)[0].detail.endswith("the run has 10.")
 
 
 def test_a_stored_curve_takes_the_margin_that_its_entry_gives():

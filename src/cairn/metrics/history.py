@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterable, Mapping
 
 from cairn.findings import InputError, error
-from cairn.metrics.quantities import QUANTITIES
+from cairn.metrics.quantities import QUANTITIES, Metrics, all_names
 from cairn.metrics.rows import joined, packed
 
 Steps = dict[int, dict[str, float]]
@@ -27,6 +27,13 @@ def is_training(values: Mapping[str, float]) -> bool:
 def counts_updates(name: str) -> bool:
     """Tell slime's `train/` metrics, numbered by optimizer update, from those numbered by rollout."""
     return name.startswith("train/")
+
+
+def last_step(metrics: Metrics, default: int = 0) -> int:
+    """Return the last step that a run logged. Where a rollout has several updates, their numbers run ahead of it."""
+    if any(name.startswith("rollout/") for name in all_names(metrics)):
+        return max(step for step, values in metrics.items() if not all(map(counts_updates, values)))
+    return max(metrics, default=default)
 
 
 def differing(old: Mapping[str, float], new: Mapping[str, float]) -> list[str]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Collection, Container, Mapping, Sequence
 
 from cairn.trainers.base import Criterion, FinishedMock
 
@@ -23,7 +23,7 @@ def first_gap(series: Mapping[int, float], what: str) -> str | None:
     )
 
 
-def steps_taken(trained: Metrics, wanted: int, resumed_from: Sequence[int] = ()) -> Criterion:
+def steps_taken(trained: Collection[int], wanted: int, resumed_from: Sequence[int] = ()) -> Criterion:
     """A checkpoint that an attempt went on from shows its step too: verl saves it before it logs the step."""
     first = min(trained, default=1)  # a resumed run may begin later
     missing = [step for step in range(min(first, wanted), wanted + 1) if step not in (*trained, *resumed_from)]

@@ -8,6 +8,7 @@ import numpy as np
 
 from cairn.findings import Finding, error
 from cairn.metrics import Curve, Metrics, curve
+from cairn.metrics.history import last_step
 from cairn.verdict.judgement import Margin, judge_curves, usable
 from cairn.verdict.learning import MIN_VALUES, clear_change
 from cairn.verdict.validation import is_validation, judge_set, score_resolution
@@ -83,7 +84,7 @@ def _tests(entry: Mapping[str, Any], metrics: Metrics) -> Iterator[tuple[Status,
         yield "unproven", "was never logged"
         return
     # slime counts from 0, and validation is logged only now and then.
-    if (steps := max(len(curve(metrics, "reward")), max(metrics))) < entry.get("min_steps", 0):
+    if (steps := max(len(curve(metrics, "reward")), last_step(metrics))) < entry.get("min_steps", 0):
         yield "unproven", f"is judged after {entry['min_steps']} steps, and the run has {steps}"
         return
     if "at_least" in entry or "at_most" in entry:

@@ -154,3 +154,16 @@ def failures(recipe_with, resolved, root):
 )
 def test_each_criterion_can_fail(change, failed, failures):
     assert failures(**change) == failed
+
+
+@pytest.mark.parametrize(
+    ("norms", "failed"), [([0, 0, 0.3, 0.3], []), ([0, 0], ["mock-steps"]), ([0.3, 0.3, 0, 0], ["mock-gradient"])]
+)
+def test_two_updates_of_one_rollout_are_one_step(norms, failed, recipe_with, resolved, root):
+    recipe = resolved(recipe_with(SLIME, "global-batch-size=128")).mock.recipe
+    metrics = {update: {"train/grad_norm": norm, MISMATCH: 0.002} for update, norm in enumerate(norms)}
+    for rollout in range(len(norms) // 2):  # the rewards differ only in the second
+        metrics[rollout]["rollout/zero_std/count_0"] = 0 if rollout else recipe.settings["rollout-batch-size"]
+    run = FinishedMock(recipe, 2, False, metrics, root, notes={"scorer": [{"varies": False, "is_own": False}]})
+    found = [each.code for each in entry_point_for(recipe).judge(run) if not each.passed]
+    assert [code for code in found if code in ("mock-steps", "mock-gradient")] == failed

@@ -7,6 +7,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
+from cairn.metrics.history import last_step
 from cairn.registry import description
 from cairn.trainers.base import Criterion, FinishedMock
 from cairn.trainers.checkpoints import last_finished
@@ -29,21 +30,28 @@ _MOST_MISMATCH = 0.01  # docs/verification.md has the healthy and the broken fig
 _SYNC_FIX = "Check megatron-to-hf-mode and the model's flags, and that dropout is off."
 
 
-def trained_steps(run: FinishedMock) -> Metrics:
-    """The trainers count their rollouts from 0."""
-    return {step + 1: values for step, values in sorted(run.metrics.items()) if GRADIENT in values}
+def _updates(run: FinishedMock) -> Metrics:
+    """Number the updates from 1. The trainers count them from 0, as they do their rollouts."""
+    return {update + 1: values for update, values in sorted(run.metrics.items()) if GRADIENT in values}
+
+
+def _steps_of_updates(run: FinishedMock) -> dict[int, int]:
+    """Give each update its step, from 1. A rollout may be trained on in several updates."""
+    updates, rollouts = _updates(run), min(last_step(run.metrics) + 1, run.steps)
+    count = max([*updates, rollouts])
+    return {update: (update - 1) * rollouts // count + 1 for update in updates}
 
 
 def judge_training(run: FinishedMock) -> list[Criterion]:
-    settings, trained = read_settings(run.recipe), trained_steps(run)
+    settings, steps = read_settings(run.recipe), _steps_of_updates(run)
     if not run.steps:
         return [*first_sync(run), _validation(run, run.metrics.get(0, {}))]
-    criteria, norms = [steps_taken(trained, run.steps)], series_of(trained, GRADIENT)
+    criteria, norms = [steps_taken(steps.values(), run.steps)], series_of(_updates(run), GRADIENT)
     if settings.generates:
         measured = agreement(run)
         synced = [measured] if measured else engine_got_updates(run, _SYNC_FIX, was_trained=was_updated(run))
         criteria += [*synced, *(first_sync(run) if all(each.passed for each in synced) else ())]
-    differing = [step for step, values in trained.items() if _rewards_differ(run, values)]
+    differing = [update for update, step in steps.items() if _rewards_differ(run, run.metrics.get(step - 1, {}))]
     criteria.append(gradient(norms, differing, "entropy-coef", only_where_rewards_differ=may_lack_reward(run)))
     if settings.generates and settings.get("eval-interval"):
         criteria.append(_validation(run, run.metrics.get(run.steps - 1, {})))
@@ -53,7 +61,8 @@ def judge_training(run: FinishedMock) -> list[Criterion]:
 def was_updated(run: FinishedMock) -> bool:
     """Tell whether the engine must have sampled from weights that had moved."""
     lag = 2 if run.recipe.entry == "async" else 1
-    moved = any(values[GRADIENT] for step, values in trained_steps(run).items() if step + lag <= run.steps)
+    steps = _steps_of_updates(run)
+    moved = any(values[GRADIENT] for update, values in _updates(run).items() if steps[update] + lag <= run.steps)
     return moved and run.recipe.settings.get("lr") != 0
 
 
@@ -64,7 +73,7 @@ def _rewards_differ(run: FinishedMock, step: Mapping[str, float]) -> bool:
 
 def agreement(run: FinishedMock) -> Criterion | None:
     """Return nothing where the trainer has no log-probs of its own for the weights that sampled."""
-    settings, trained = run.recipe.settings, trained_steps(run)
+    settings, trained = run.recipe.settings, _updates(run)
     is_reported = any(_MISMATCH in values for values in trained.values())
     if run.recipe.entry == "async" or settings.get("use-rollout-logprobs") or not is_reported:
         return None
@@ -74,9 +83,9 @@ def agreement(run: FinishedMock) -> Criterion | None:
     return agreement_within(gaps, _MOST_MISMATCH, "log-probs", _SYNC_FIX)
 
 
-def _validation(run: FinishedMock, last_step: Mapping[str, float]) -> Criterion:
+def _validation(run: FinishedMock, values: Mapping[str, float]) -> Criterion:
     others = re.compile(description(run.recipe.trainer)["not_metrics"])
-    scores = {name: value for name, value in last_step.items() if name.startswith("eval/") and not others.match(name)}
+    scores = {name: value for name, value in values.items() if name.startswith("eval/") and not others.match(name)}
     if not scores or not all(map(math.isfinite, scores.values())):
         detail = "the last step has no finite validation score"
         return Criterion("mock-validation", False, detail, "Check eval-interval and the validation data's scorer.")
