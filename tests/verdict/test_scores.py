@@ -11,7 +11,7 @@ def test_scores_on_any_scale_get_students_interval(count):
     values = [random.Random(index).gauss(3, 2) for index in range(count)]
     found = summarise([[value] for value in values])
     low, high = stats.t.interval(0.95, count - 1, loc=found["mean"], scale=stats.sem(values))
-    assert found["high"] - found["low"] == pytest.approx(high - low, rel=0.01)
+    assert found["high"] - found["low"] == pytest.approx(high - low)
 
 
 @pytest.mark.parametrize(

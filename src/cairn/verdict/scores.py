@@ -6,20 +6,6 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-_Z = 1.959964
-
-
-def _t_quantile(freedom: int) -> float:
-    """Return Student's 97.5% quantile: exact for one and two degrees of freedom, then within 1% by Fisher's series."""
-    if freedom < 3:
-        return (12.7062, 4.30265)[freedom - 1]
-    terms = (
-        (_Z**3 + _Z) / 4,
-        (5 * _Z**5 + 16 * _Z**3 + 3 * _Z) / 96,
-        (3 * _Z**7 + 19 * _Z**5 + 17 * _Z**3 - 15 * _Z) / 384,
-    )
-    return _Z + sum(term / freedom**power for power, term in enumerate(terms, 1))
-
 
 def _wilson(share: float, count: float, z: float) -> tuple[float, float]:
     middle, scale = share + z * z / (2 * count), 1 + z * z / count
@@ -29,6 +15,8 @@ def _wilson(share: float, count: float, z: float) -> tuple[float, float]:
 
 def summarise(problems: Sequence[Sequence[float]] | float) -> dict[str, Any]:
     """Describe one data source from each problem's scores. Of a bare mean, no uncertainty is known."""
+    from scipy.special import stdtrit  # slow to load
+
     unknown = dict.fromkeys(("low", "high", "standard_error", "problems", "samples"))
     if not isinstance(problems, Sequence):
         return {"mean": problems, **unknown}
@@ -37,7 +25,7 @@ def summarise(problems: Sequence[Sequence[float]] | float) -> dict[str, Any]:
     if count < 2:
         return {"mean": mean, **unknown, **sizes}
     squares = math.fsum((math.fsum(problem) - mean * len(problem)) ** 2 for problem in problems)
-    error, t = math.sqrt(squares * count / (count - 1)) / len(values), _t_quantile(count - 1)
+    error, t = math.sqrt(squares * count / (count - 1)) / len(values), float(stdtrit(count - 1, 0.975))
     low, high = mean - t * error, mean + t * error
     if all(0 <= value <= 1 for value in values):
         # Wilson's interval, at the number of independent draws that would give this error, holds near 0 and 1 too.
