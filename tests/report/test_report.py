@@ -5,6 +5,7 @@ import subprocess
 from dataclasses import replace
 from html.parser import HTMLParser
 
+import numpy as np
 import pytest
 from markdown_it import MarkdownIt
 from PIL import Image
@@ -13,8 +14,8 @@ from cairn.recipe import load_recipe
 from cairn.report import load_sources, page, plots
 from cairn.report.content import make_report
 from cairn.report.markdown import markdown
-from cairn.verdict.compare import Source
 from cairn.verdict.reference import adopt
+from cairn.verdict.source import Source
 
 NAMES = ["<script>document.title='ran'<!-- $x^$ 奖励", "=1+1 | *b* [l](u) <img src=x>"]
 HARMLESS_TAGS = {"h2", "h3", "p", "table", "thead", "tbody", "tr", "th", "td", "ul", "li", "blockquote", "strong"}
@@ -89,6 +90,28 @@ def test_a_report_tells_of_a_resume_and_what_it_changed(cairn, stored_run):
         ["A", "20", "recipe.settings.optim.lr", "0.5", "0.25"],
         ["A", "20", "recipe.env.MINE", "(none)", "(not shown)"],
     ]
+
+
+@pytest.mark.parametrize(("reset", "listed"), [(False, []), (True, [("reset_optimizer", ("at step 10", "(none)"))])])
+def test_a_resume_is_no_difference_but_a_new_optimizer_is(cairn, stored_run, reset, listed):
+    run, other = load_sources([stored_run().id, stored_run().id], cairn.data)
+    argv = [*run.record["argv"], "trainer.resume_mode=resume_path", "trainer.resume_from_path=global_step_10"]
+    attempts = [{"from_step": 0, "argv": []}, {"from_step": 10, "argv": argv, "reset_optimizer": reset}]
+    report = make_report([replace(run, record={**run.record, "argv": argv, "attempts": attempts}), other])
+    assert [(each.key, each.values) for each in report.differences] == listed
+
+
+def test_a_gap_without_noise_has_no_interval(cairn, stored_run):
+    report = make_report(load_sources([stored_run().id, stored_run().id], cairn.data))
+    assert "The mean gap over 40 steps is 0, within" in report.headline[1]
+    assert report.tables()["Comparison"][1][0][5] == "0"
+
+
+def test_noise_beyond_verls_bar_does_not_contradict_the_verdict(simulation):
+    runs = simulation.Runs(np.random.default_rng(3), 0.03)
+    report = make_report([runs.run(), runs.run()])
+    assert (report.headline[0], report.comparison.upstream["within_bar"]) == ("reproduced", False)
+    assert "relative. verl's quick start allows 4% for this measure. It counts" in report.notes()[0]
 
 
 def test_a_run_with_no_step_still_gets_a_report(cairn, stored_run):

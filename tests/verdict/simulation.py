@@ -5,9 +5,10 @@ from collections import Counter
 
 import numpy as np
 
-from cairn.verdict.compare import Source, compare
+from cairn.verdict.compare import compare
 from cairn.verdict.expect import assess
 from cairn.verdict.health import check_health
+from cairn.verdict.source import Source
 
 SEED = 7100  # not one that the method was tuned on
 TRIALS = 1000

@@ -5,8 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cairn.verdict.compare import Source, compare
+from cairn.verdict.compare import compare
 from cairn.verdict.judgement import Margin, judge_curves
+from cairn.verdict.source import Source
 
 REWARD = "critic/score/mean"
 

@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 
 from cairn import api
 from cairn.runs.log_metrics import run_metrics
-from cairn.verdict.compare import Source, compare
+from cairn.verdict.compare import compare
+from cairn.verdict.source import Source
 
 REWARD = "critic/score/mean"
 GSM8K, MATH = "val-core/openai/gsm8k/acc/mean@1", "val-core/math/acc/mean@1"

@@ -10,6 +10,8 @@ from typing import Any
 from cairn.files import parse_yaml
 from cairn.findings import Finding
 from cairn.metrics import curve
+from cairn.metrics.history import last_step
+from cairn.registry import trainer_names
 from cairn.report.tables import (
     MOCK_SPEC,
     Table,
@@ -22,12 +24,14 @@ from cairn.report.tables import (
 )
 from cairn.secrets import mask, record_secrets, reported_value
 from cairn.terminal import printable
+from cairn.trainers import trainer_for
 from cairn.verdict.arms import arms_of, is_seed, run_labels
-from cairn.verdict.compare import Comparison, Source, compare, main_metric
+from cairn.verdict.compare import Comparison, compare, main_metric
 from cairn.verdict.differences import ABSENT, Difference, record_differences
 from cairn.verdict.expect import Assessment, assess, reference_curves
 from cairn.verdict.health import HealthWatch, check_health
 from cairn.verdict.ranking import Ranking, direction, rank
+from cairn.verdict.source import Source
 
 MOCK_NOTICE = "Mock data: a tiny model on a CPU. It is no evidence for a result on hardware."
 _SUMMARY_STEPS = 10
@@ -77,8 +81,11 @@ class Report:
 
     @cached_property
     def differences(self) -> list[Difference]:
-        found = record_differences([source.record for source in self.sources if source.record])
-        found = [each for each in found if each.key != MOCK_SPEC]
+        records = [source.record for source in self.sources if source.record]
+        implied = {MOCK_SPEC, *(f"argv.{key}" for record in records for key in _resume_keys(record))}
+        found = [each for each in record_differences(records) if each.key not in implied]
+        if len(set(resets := tuple(map(_optimizer_resets, records)))) > 1:
+            found.append(Difference("reset_optimizer", resets))
         return [replace(each, values=tuple(_shown(each.key, value) for value in each.values)) for each in found]
 
     @property
@@ -183,6 +190,18 @@ def _shown(key: str, value: str) -> str:
     return value if value == ABSENT else reported_value(key, value)
 
 
+def _resume_keys(record: Mapping[str, Any]) -> set[str]:
+    """Name the settings by which a resumed run's last command finds its checkpoint."""
+    if len(record["attempts"]) < 2 or (trainer := record["stack"]["trainer"]) not in trainer_names():
+        return set()
+    return {key for entry in trainer_for(trainer).entry_points.values() for key in entry.resume_keys}
+
+
+def _optimizer_resets(record: Mapping[str, Any]) -> str:
+    steps = [f"at step {each['from_step']}" for each in record["attempts"] if each.get("reset_optimizer")]
+    return ", ".join(steps) or ABSENT
+
+
 def _resume_rows(source: Source) -> Iterator[tuple[str, ...]]:
     for attempt in source.record.get("attempts", ())[1:]:
         step, changes = str(attempt["from_step"]), attempt.get("differences")
@@ -200,7 +219,7 @@ def _run_row(source: Source) -> tuple[str, ...]:
         source.status or "-",
         "mock (CPU)" if source.mock else chip,
         f"{stack['trainer']} {stack['trainer_version']}, CANN {stack['cann']}" if stack else "-",
-        f"{min(source.metrics)} to {max(source.metrics)}" if source.metrics else "none",
+        f"{min(source.metrics)} to {last_step(source.metrics)}" if source.metrics else "none",
         *map(number, ends),
         number(next(reversed(curve(source.metrics, "validation").values()), None)),
     )

@@ -14,7 +14,7 @@ from cairn.metrics.quantities import all_names, matching_names
 from cairn.metrics.rows import packed
 from cairn.metrics.tables import write_csv
 from cairn.report.tables import number
-from cairn.verdict.compare import Source
+from cairn.verdict.source import Source
 
 _OVERVIEW = (
     "reward",

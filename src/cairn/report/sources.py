@@ -23,7 +23,7 @@ from cairn.runs.log_metrics import run_metrics
 from cairn.runs.record import settings_text, value_text
 from cairn.terminal import printable, say
 from cairn.verdict.arms import arms_of, is_seed, other_settings
-from cairn.verdict.compare import Source
+from cairn.verdict.source import Source
 
 _RECORD = "run.json"
 _MOST_ARMS = 12

@@ -13,7 +13,6 @@ from cairn.verdict.arms import other_settings
 from cairn.verdict.judgement import (
     LARGEST_VALUE,
     MARGIN,
-    MIN_STEPS_SAME,
     Judgement,
     Margin,
     Verdict,
@@ -23,8 +22,6 @@ from cairn.verdict.judgement import (
 )
 from cairn.verdict.source import Source
 from cairn.verdict.validation import is_validation, judge_validation
-
-__all__ = ["MIN_STEPS_SAME", "Comparison", "Source", "compare", "main_metric"]
 
 THROUGHPUT_STEPS = 4
 _SUPPORTING = ("reward", "validation", "response_length")

@@ -59,6 +59,11 @@ def usable(value: float) -> bool:
     return abs(value) < LARGEST_VALUE
 
 
+def gap_text(*ends: float) -> str:
+    """Write a gap or its interval. Ends that read the same are one number, and zero has no sign."""
+    return " to ".join(dict.fromkeys(f"{end:+.3g}" if end else "0" for end in ends))
+
+
 def is_score(metric: str) -> bool:
     return bool(_SCORE.search(metric))
 
@@ -120,9 +125,8 @@ def weigh(metric: str, aligned: Aligned, margin: float, lag: int, doubt: Doubt |
         doubt = doubt or ("out-of-step", f"{detail} Being up to {lag} steps early or late could explain that.")
     if doubt:
         return replace(result, reason=doubt[0], detail=doubt[1])
-    gap = (
-        f"mean gap over {len(steps)} steps is {found.gap:+.3g} (90% confidence: {found.low:+.3g} to {found.high:+.3g})"
-    )
+    mean, interval = gap_text(found.gap), gap_text(found.low, found.high)
+    gap = f"mean gap over {len(steps)} steps is {mean}" + ("" if interval == mean else f" (90% confidence: {interval})")
     if -margin < found.low and found.high < margin:
         detail = f"The {gap}, within the margin of ±{margin:.3g}."
         return replace(result, verdict="reproduced", reason="within-margin", detail=detail)

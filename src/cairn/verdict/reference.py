@@ -18,8 +18,10 @@ from cairn.findings import CairnError, Finding, InputError, counted, error, warn
 from cairn.metrics import curve
 from cairn.recipe import Recipe, recipe_from_document, shipped_recipes, stack_for
 from cairn.verdict.arms import other_settings
-from cairn.verdict.compare import MIN_STEPS_SAME, Source, main_metric
+from cairn.verdict.compare import main_metric
 from cairn.verdict.differences import record_differences
+from cairn.verdict.judgement import MIN_STEPS_SAME
+from cairn.verdict.source import Source
 
 _MAX_POINTS = 4000  # over all curves; a recipe's value holds at most 100,000 bytes
 
