@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import hashlib
-import json
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
+from cairn.images.lock import digest_of
 from cairn.inputs.fetch_record import FetchRecord
 from cairn.plan import ResolvedRun
 from cairn.recipe import Recipe, data_files, weights_folder, weights_path
@@ -72,7 +72,7 @@ def fingerprint(path: Path) -> dict[str, Any]:
     described = {name: jobs[name].result() for name in sorted(jobs)}
     return {
         "method": METHOD,
-        "digest": hashlib.sha256(json.dumps(described).encode()).hexdigest(),
+        "digest": digest_of(described),
         "bytes": total,
         "count": len(described),
         "files": described if len(described) <= _MAX_LISTED_FILES else {},
@@ -81,8 +81,8 @@ def fingerprint(path: Path) -> dict[str, Any]:
 
 def _checkout_digest(folder: Path, package: str) -> str:
     """Identify a package with its plug-ins and the programs beside it, such as slime's train.py."""
-    parts = sorted([folder / package, *folder.glob(f"{package}_plugins"), *folder.glob("*.py")])
-    return hashlib.sha256(json.dumps({part.name: fingerprint(part)["digest"] for part in parts}).encode()).hexdigest()
+    parts = [folder / package, *folder.glob(f"{package}_plugins"), *folder.glob("*.py")]
+    return digest_of({part.name: fingerprint(part)["digest"] for part in parts})
 
 
 def code_fingerprints(sources: Mapping[str, str]) -> dict[str, str | None]:

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import hashlib
-import json
 import os
 import re
 from dataclasses import replace
 from pathlib import Path
 
 from cairn.findings import CairnError, Finding, InputError, error, warning
+from cairn.images.lock import digest_of
 from cairn.plan import ResolvedRun
 from cairn.recipe import Overrides
 from cairn.runs.continuing import from_last_checkpoint
@@ -26,14 +25,10 @@ from cairn.runtimes.platforms import Pod
 from cairn.terminal import printable, say
 
 
-def _digest(*parts: object) -> str:
-    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()
-
-
 def _name(resolved: ResolvedRun, pod: Pod) -> str:
     """Name a run after its job and its command: one job's script may start several runs."""
     job = re.sub(r"[^A-Za-z0-9]+", "-", pod.job or pod.head).strip("-")[:40]
-    return f"job-{job}-{_digest(pod.job, resolved.recipe.to_yaml(), resolved.options.given())[:6]}"
+    return f"job-{job}-{digest_of([pod.job, resolved.recipe.to_yaml(), resolved.options.given()])[:6]}"
 
 
 def _lead(resolved: ResolvedRun, detach: bool, listen: ListenerFactory, on_end: str | None) -> Launched:
@@ -85,7 +80,7 @@ def launch_on_pod(
         return _lead(resolved, detach, listen, on_end)
     if detach:
         raise InputError(error("usage", "A job ends when its pods' commands return.", "--detach", "Drop the flag."))
-    board = Board(resolved.root / "runs/.pods" / _digest(os.getuid(), pod.job or pod.head, name)[:16], pod)
+    board = Board(resolved.root / "runs/.pods" / digest_of([os.getuid(), pod.job or pod.head, name])[:16], pod)
     with board.present():
         if pod.rank:
             return _as_told(resolved, board)
