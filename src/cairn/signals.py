@@ -25,6 +25,13 @@ def handling(handler: Callable[[signal.Signals], None], *numbers: signal.Signals
             signal.signal(number, earlier)
 
 
+@contextlib.contextmanager
+def ignoring_hangup() -> Iterator[None]:
+    """Outlive the terminal. Unlike SIG_IGN, this is not inherited by the programs that are started meanwhile."""
+    with handling(lambda _: None, signal.SIGHUP):
+        yield
+
+
 def raise_on_sigterm() -> contextlib.AbstractContextManager[None]:
     def interrupt(number: signal.Signals) -> None:
         raise Terminated if number == signal.SIGTERM else KeyboardInterrupt

@@ -1,6 +1,5 @@
 """`show`, the exports and the record of `run` hold one command, and the run is judged by it."""
 
-import contextlib
 import json
 import shlex
 from pathlib import Path
@@ -10,7 +9,12 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from cairn.importing import import_script
+from cairn.plan import resolve
+from cairn.recipe import load_recipe
+from cairn.run_options import RunOptions
+from cairn.runs.lifecycle import Supervision, launch
 from cairn.trainers import importers
+from cairn.trainers.verl.ppo import Ppo
 from cairn.trainers.verl.release import knowledge
 
 ACTOR = "actor_rollout_ref.actor."
@@ -60,16 +64,9 @@ def test_any_chain_of_recipes_gives_one_command(cairn, start, recipe_file, layer
 
 
 def test_a_run_is_resolved_once(recipe_file, host, start, monkeypatch):
-    from cairn.plan import resolve
-    from cairn.recipe import load_recipe
-    from cairn.run_options import RunOptions
-    from cairn.runs.lifecycle import launch
-    from cairn.runs.watching import RunListener
-    from cairn.trainers.verl.ppo import Ppo
-
     calls, with_steps = [], Ppo.with_steps
     monkeypatch.setattr(Ppo, "with_steps", lambda *arguments: calls.append(1) or with_steps(*arguments))
     options = RunOptions(runtime="local", python=str(start.program), steps=3)
     run = resolve(load_recipe(recipe_file), recipe_file.parent / "data", options)
-    record = launch(run, detach=False, listen=lambda _: contextlib.nullcontext(RunListener())).run.record
+    record = launch(run, Supervision()).run.record
     assert (record.status, record.step, len(calls)) == ("passed", 3, 1)

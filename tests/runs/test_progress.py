@@ -4,6 +4,8 @@ import functools
 
 import pytest
 
+from cairn.cli.live import _Steps
+
 SLIME_STEP = """\
 rollout 0: {'rollout/raw_reward': 0.25}
 step 0: {'train/loss': 0.5}
@@ -37,6 +39,27 @@ def test_the_lines_of_one_step_are_shown_as_one(run):
     steps = [line.strip() for line in result.stderr.splitlines() if line.startswith("  step ")]
     assert steps == ["step 0/1  reward +0.250  100 tokens/s per device  2 s left", "step 1/1  reward +0.100"]
     assert "1/1 step in" in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("recipe", "step", "status", "left"),
+    [
+        ("dapo_qwen3_8b", 0, "Finished the validation", "10 s left"),
+        ("dapo_qwen3_8b", 1, "Finished 1 of 2 steps", "5 s left"),
+        ("slime_grpo_qwen3_4b", 0, "Finished 1 of 2 steps", "5 s left"),
+    ],
+)
+def test_progress_counts_the_steps_taken_whatever_their_numbers(stored_run, capsys, recipe, step, status, left):
+    stored, statuses = stored_run(recipe=recipe), []
+    stored.record.total_steps = 2
+    _Steps(stored, statuses.append).step(step, {"timing_s/step": 5.0})
+    assert (statuses, capsys.readouterr().err) == ([status], f"  step {step}/2  {left}\n")
+
+
+def test_a_warning_from_before_the_start_is_printed_once_and_stays_in_the_json(run):
+    result = run("--steps", "1", "--set", "data.nonsense=1", "--force", "--json")
+    assert "unknown-key" in [finding["code"] for finding in result.json["findings"]]
+    assert (result.stderr.count("[unknown-key]"), result.stderr.count("Stack: ")) == (1, 1)
 
 
 def test_a_sweep_names_its_stack_once(run):

@@ -21,7 +21,7 @@ def test_waiting_runs_start_in_order_and_a_killed_one_blocks_nobody(cairn, start
             ("running", True, {}),
         ]
         assert cairn("resume", "a", "--detach", "--json").json["waiting"]
-        assert "waits no longer" in cairn("stop", "a").stdout
+        assert cairn("stop", "a").stdout == "a waits no longer.\n"
     finally:
         for folder in (first, second, third):
             (folder / "work/go").touch()

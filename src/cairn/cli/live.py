@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 
 from cairn.cli.flags import View
 from cairn.cli.summary import duration
-from cairn.findings import Finding
+from cairn.findings import Finding, counted
 from cairn.metrics import quantity
 from cairn.paths import display_path
 from cairn.runs.folder import Run
@@ -31,7 +31,7 @@ class _WholeLog(RunListener):
 
 class _Steps(_WholeLog):
     def __init__(self, run: Run, status: Callable[[str], None]) -> None:
-        self.record, self.status = run.record, status
+        self.record, self.trainer, self.status = run.record, run.trainer, status
         self.step_seconds: list[float] = []
 
     def output(self, chunk: bytes) -> None:
@@ -43,7 +43,7 @@ class _Steps(_WholeLog):
             self.status(phase[:1].upper() + phase[1:])
 
     def step(self, step: int, metrics: Mapping[str, float]) -> None:
-        total = self.record.total_steps
+        total, done = self.record.total_steps, self.trainer.steps_up_to(step)
         parts = [f"step {step}/{total}" if total else f"step {step}"]
         if (reward := quantity(metrics, "reward")) is not None:
             parts.append(f"reward {reward:+.3f}")
@@ -53,20 +53,25 @@ class _Steps(_WholeLog):
             parts.append(f"{throughput:,.0f} tokens/s per {'mock ' if self.record.mock else ''}device")
         if seconds := quantity(metrics, "step_time"):
             self.step_seconds = [*self.step_seconds[-9:], seconds]
-            if total and step < total:
-                parts.append(f"{duration((total - step) * sum(self.step_seconds) / len(self.step_seconds))} left")
+            if total and done < total:
+                parts.append(f"{duration((total - done) * sum(self.step_seconds) / len(self.step_seconds))} left")
         if len(parts) > 1:
             say("  " + "  ".join(parts))
-        self.status(f"Finished {parts[0]}")
+        steps = f"{done:,} of {counted(total, 'step')}" if total else counted(done, "step")
+        self.status(f"Finished {steps}" if done else "Finished the validation")
 
 
-def listener_for(view: View) -> ListenerFactory:
+def listener_for(view: View, shown: list[Finding]) -> ListenerFactory:
+    """Make what follows each attempt. The warnings that it prints before a start are added to `shown`."""
+
     @contextlib.contextmanager
     def follow(run: Run) -> Iterator[RunListener]:
         record = run.record
         place = f"Docker, image {record.image['name']}" if "name" in record.image else "the local runtime"
         if view.detach or not record.mock:  # a mock run is short, and its summary has them
-            print_findings(record.findings, sys.stderr)
+            new = [finding for finding in record.findings if finding not in shown]
+            print_findings(new, sys.stderr)
+            shown.extend(new)
         say(f"Starting {'mock ' if record.mock else ''}run {run.id} in {place}")
         say(f"Log: {display_path(run.log())}")
         if view.detach:

@@ -114,11 +114,8 @@ def word_for(run: Run) -> str:
 
 def _can_resume(run: Run) -> bool:
     """Tell whether the run has a checkpoint with steps left after it."""
-    from cairn.trainers import trainer_for
-
-    trainer, total = trainer_for(run.record.stack["trainer"]), run.record.total_steps
-    last = max((checkpoint.step for checkpoint in trainer.checkpoints(run.checkpoints)), default=None)
-    return last is not None and (not total or trainer.steps_up_to(last) < total)
+    last, total = max(run.complete_checkpoints(), default=None), run.record.total_steps
+    return last is not None and (not total or run.trainer.steps_up_to(last) < total)
 
 
 def _next_commands(run: Run) -> list[str]:

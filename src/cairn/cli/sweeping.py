@@ -13,6 +13,7 @@ from typing import IO, Any
 from cairn.cli.flags import View
 from cairn.cli.outcome import Result
 from cairn.cli.run_list import print_rows, rows_of
+from cairn.cli.starting import announce_stack
 from cairn.cli.summary import progress, run_result, unstarted_result
 from cairn.files.nested import short_keys
 from cairn.findings import CairnError, Finding, InputError, counted, error
@@ -20,7 +21,6 @@ from cairn.paths import display_path
 from cairn.run_options import RunOptions
 from cairn.runs.background import end_child, fork_away
 from cairn.runs.latest_scores import latest_scores
-from cairn.runs.lifecycle import announce_stack
 from cairn.runs.record import settings_text
 from cairn.runs.sweep_lock import claim_sweep, name_driver, sweep_file
 from cairn.runs.sweeps.driving import Driver

@@ -28,7 +28,7 @@ from cairn.runtimes.base import Runtime
 from cairn.runtimes.choice import runtime_for
 from cairn.stack import Stack
 from cairn.terminal import printable, say
-from cairn.trainers import entry_point_for, trainer_for
+from cairn.trainers import entry_point_for
 from cairn.trainers.base import Checkpoint
 from cairn.verdict.differences import Difference, changed_arguments, record_differences
 
@@ -44,13 +44,12 @@ class ResumeOptions:
     force: bool = False
 
 
-def _choose_checkpoint(run: Run, recipe: Recipe, step: int | None) -> Checkpoint | None:
+def _choose_checkpoint(run: Run, step: int | None) -> Checkpoint | None:
     # None means a start from the beginning, which the user asked for or which loses nothing.
-    trainer = trainer_for(recipe.trainer)
-    complete = {checkpoint.step: checkpoint for checkpoint in trainer.checkpoints(run.checkpoints)}
+    complete = run.complete_checkpoints()
     if checkpoint := complete.get(max(complete, default=0) if step is None else step):
         return checkpoint
-    if step == 0 or (step is None and not run.record.step and not trainer.saved_files(run.checkpoints)):
+    if step == 0 or (step is None and not run.record.step and not run.trainer.saved_files(run.checkpoints)):
         return None
     if step is None:
         message = f"The run reached step {run.record.step}, but has no complete checkpoint."
@@ -135,9 +134,9 @@ def _other_inputs(run: Run, differences: Sequence[Difference], force: bool) -> l
     return [forced_past(finding)]
 
 
-def _move_later_checkpoints(run: Run, recipe: Recipe, checkpoint: Checkpoint | None) -> list[Finding]:
+def _move_later_checkpoints(run: Run, checkpoint: Checkpoint | None) -> list[Finding]:
     # The trainer would write over the checkpoints after the one that it starts from.
-    trainer, step = trainer_for(recipe.trainer), checkpoint.step if checkpoint else None
+    trainer, step = run.trainer, checkpoint.step if checkpoint else None
     kept = run.folder / f"checkpoints-before-attempt-{len(run.record.attempts) + 1}"
     later = [path for path, saved in trainer.saved_files(run.checkpoints).items() if step is None or saved > step]
     for path in later:
@@ -162,7 +161,7 @@ def prepare_resume(
     unchanged = options.steps == record.options.steps and recipe.to_yaml() == record.recipe
     if asked.from_step is None and record.status == "passed" and unchanged:
         raise _finished(run, f"passed, at step {record.step}")
-    checkpoint = _choose_checkpoint(run, recipe, asked.from_step)
+    checkpoint = _choose_checkpoint(run, asked.from_step)
     last = options.steps or (record.total_steps if unchanged else None)
     if checkpoint and last and resolved.trainer.steps_up_to(checkpoint.step) >= last:
         raise _finished(run, f"reached step {checkpoint.step}")
@@ -193,7 +192,7 @@ def prepare_resume(
             _refuse_ignored_settings(run, recipe, stack, writer)
 
     run.create_layout()
-    notes += _move_later_checkpoints(run, recipe, checkpoint)
+    notes += _move_later_checkpoints(run, checkpoint)
     if checkpoint:
         notes += resolved.entry_point.resume_warnings(recipe)
         optimizer = ", with a new optimizer" if asked.reset_optimizer else ""

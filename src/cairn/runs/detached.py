@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import signal
 import sys
 from pathlib import Path
 
 from cairn.runs.folder import open_run
-from cairn.runs.lifecycle import Launched, attending, restart_until_end
+from cairn.runs.lifecycle import Launched, Supervision, attending, restart_until_end
 from cairn.runs.starting import job_of
 from cairn.runs.supervising import deferred_signals, supervise
 from cairn.runs.watching import RunListener
@@ -23,4 +22,4 @@ def main(folder: str, lock: str) -> None:
         with deferred_signals() as received:
             signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTERM])
             supervise(run, job_of(run, run.record.attempts[-1]), RunListener(), received, may_restart=True)
-        restart_until_end(Launched(run), run.root(), None, lambda _: contextlib.nullcontext(RunListener()))
+        restart_until_end(Launched(run), run.root(), None, Supervision())

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 
 from cairn.files import parse_yaml, read_text, write_atomically
 from cairn.files.locks import is_locked, try_lock
@@ -19,6 +19,9 @@ from cairn.host.claims import WAITING
 from cairn.paths import RUN_RECORD, SUPERVISOR_LOCK, data_root, expand_home
 from cairn.recipe import Overrides, Recipe, recorded_recipe
 from cairn.runs.record import Record, read_record, settings_text
+
+if TYPE_CHECKING:
+    from cairn.trainers.base import Checkpoint, Trainer
 
 RECORD, RECIPE, LOG, METRICS = RUN_RECORD, "recipe.yaml", "run.log", "metrics.jsonl"
 _BALLAST, _BALLAST_BYTES = ".ballast", 1 << 20
@@ -46,6 +49,15 @@ class Run:
     @property
     def checkpoints(self) -> Path:
         return self.folder / "checkpoints"
+
+    @property
+    def trainer(self) -> Trainer:
+        from cairn.trainers import trainer_for
+
+        return trainer_for(self.record.stack["trainer"])
+
+    def complete_checkpoints(self) -> dict[int, Checkpoint]:
+        return {checkpoint.step: checkpoint for checkpoint in self.trainer.checkpoints(self.checkpoints)}
 
     @property
     def is_supervised(self) -> bool:

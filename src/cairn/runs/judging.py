@@ -20,7 +20,7 @@ from cairn.runs.log_metrics import attempt_metrics
 from cairn.runs.mock_verdict import blamed_on_the_mock, mock_verdict, refusals
 from cairn.runtimes.base import Exit
 from cairn.runtimes.choice import runtime_for
-from cairn.trainers import entry_point_for, trainer_for
+from cairn.trainers import entry_point_for
 from cairn.trainers.base import FinishedEvaluation
 from cairn.verdict.expect import judge_expectations
 from cairn.verdict.scores import summarise
@@ -32,7 +32,7 @@ _NEARLY_FULL_BYTES = 64 << 10
 
 def _how_to_go_on(run: Run) -> str:
     with contextlib.suppress(OSError):
-        if trainer_for(run.record.stack["trainer"]).checkpoints(run.checkpoints):
+        if run.complete_checkpoints():
             return f"`cairn resume {run.short_name}` goes on from the last complete checkpoint."
     return f"The run has no checkpoint. `cairn resume {run.short_name} --from-step 0` starts it again."
 
@@ -85,7 +85,7 @@ def failure_causes(run: Run, recipe: Recipe, exits: Sequence[Exit | None]) -> li
 
 def _missing_steps(run: Run, recipe: Recipe) -> list[Finding]:
     # A trainer can exit 0 without having done its work: when its data runs out, or when user code calls exit().
-    record, trainer = run.record, trainer_for(recipe.trainer)
+    record = run.record
     metrics = attempt_metrics(run, record.attempts[-1])
     with run.log().open("rb") as log:
         log.seek(record.attempts[-1].log_offsets[0])
@@ -93,7 +93,7 @@ def _missing_steps(run: Run, recipe: Recipe) -> list[Finding]:
             recipe, run_stack(run, recipe), log.read(_STARTUP_LOG_BYTES).decode(errors="replace")
         )
     record.total_steps = record.total_steps if due is None else due
-    taken = trainer.steps_up_to(max(metrics)) if metrics else 0
+    taken = run.trainer.steps_up_to(max(metrics)) if metrics else 0
     if metrics if due == 0 else taken >= (due or 1):
         return []
     progress = "before it had evaluated anything" if due == 0 else f"after {taken} of {due or 'its'} steps"

@@ -25,11 +25,20 @@ from cairn.runs.starting import Prepared, job_of, open_attempt, prepare_attempt,
 from cairn.runs.supervising import clear, deferred_signals, detach_run, end_run, supervise
 from cairn.runs.watching import RunListener
 from cairn.runtimes.base import Runtime
-from cairn.signals import handling, signal_behind
+from cairn.signals import ignoring_hangup, signal_behind
 from cairn.terminal import printable, say
 
-# Called when the trainer is about to start; the audience follows it from then on.
+# Called when the trainer is about to start; the listener follows it from then on.
 ListenerFactory = Callable[[Run], contextlib.AbstractContextManager[RunListener]]
+
+
+@dataclass(frozen=True)
+class Supervision:
+    """How this call looks after its run. No record holds it."""
+
+    listen: ListenerFactory = lambda _: contextlib.nullcontext(RunListener())
+    detach: bool = False
+    on_end: str | None = None
 
 
 @dataclass(frozen=True)
@@ -60,8 +69,8 @@ def attending(run: Run, on_end: str | None) -> Iterator[None]:
             run_end_command(run, on_end)
 
 
-def _start_attempt(run: Run, prepared: Prepared, detach: bool, listen: ListenerFactory, on_end: str | None) -> Launched:
-    with deferred_signals() as signals, listen(run) as listener:
+def _start_attempt(run: Run, prepared: Prepared, supervision: Supervision) -> Launched:
+    with deferred_signals() as signals, supervision.listen(run) as listener:
         attempt = open_attempt(run, prepared)
         for finding in attempt.findings:
             listener.finding(finding)
@@ -71,8 +80,8 @@ def _start_attempt(run: Run, prepared: Prepared, detach: bool, listen: ListenerF
         except BaseException as problem:
             end_run(run, "failed", [*_causes(problem), *clear(run, job)])
             raise
-        if detach and not signals:
-            detach_run(run, on_end)
+        if supervision.detach and not signals:
+            detach_run(run, supervision.on_end)
         else:
             supervise(run, job, listener, signals, may_restart=True)
     return Launched(run, signals[0] if signals else None)
@@ -97,8 +106,8 @@ def _prepare_restart(run: Run, root: Path, runtime: Runtime | None, cause: Findi
             run.reload()
 
 
-@handling(lambda _: None, signal.SIGHUP)
-def restart_until_end(launched: Launched, root: Path, runtime: Runtime | None, listen: ListenerFactory) -> Launched:
+@ignoring_hangup()
+def restart_until_end(launched: Launched, root: Path, runtime: Runtime | None, supervision: Supervision) -> Launched:
     """Start one attempt after the other, for as long as the supervisor leaves the run open."""
     run = launched.run
     while run.record.status == "running" and (cause := cause_of(run.record.attempts[-1].findings)):
@@ -113,46 +122,33 @@ def restart_until_end(launched: Launched, root: Path, runtime: Runtime | None, l
             run.reload()
             end_run(run, "failed", [not_restarted("the next attempt could not start"), *_causes(problem)])
             return Launched(run)
-        launched = _start_attempt(run, prepared, False, listen, None)
+        launched = _start_attempt(run, prepared, replace(supervision, detach=False))
     return launched
 
 
-def start_attempts(run: Run, prepared: Prepared, detach: bool, listen: ListenerFactory, on_end: str | None) -> Launched:
+def start_attempts(run: Run, prepared: Prepared, supervision: Supervision) -> Launched:
     """Start a prepared plan, and supervise it and its restarts."""
-    launched = _start_attempt(run, prepared, detach, listen, on_end)
-    return restart_until_end(launched, prepared.resolved.root, prepared.resolved.runtime, listen)
-
-
-def announce_stack(resolved: ResolvedRun) -> None:
-    say(f"Stack: {resolved.stack.describe()}")
-    if flag := resolved.options.unpinned:
-        say(f"Not checked, because of {flag}: whether the packages that the recipe needs are there.")
-    elif not resolved.options.mock:
-        for caution in resolved.stack.cautions:
-            say(f"Caution: {caution}")
+    launched = _start_attempt(run, prepared, supervision)
+    return restart_until_end(launched, prepared.resolved.root, prepared.resolved.runtime, supervision)
 
 
 def launch(
     resolved: ResolvedRun,
+    supervision: Supervision,
     *,
-    detach: bool,
-    listen: ListenerFactory,
-    on_end: str | None = None,
     replay_of: Run | None = None,
     sweep: Mapping[str, Any] | None = None,
 ) -> Launched:
     findings = preflight(resolved, force=resolved.options.force)
-    if not sweep:  # a sweep says it once for all its runs
-        announce_stack(resolved)
     merge_parents(resolved)
     run = create_run(resolved.root, resolved, sweep=sweep)
-    with attending(run, on_end):
+    with attending(run, supervision.on_end):
         try:
             run.record.findings = findings
             if replay_of:
                 earlier = {name: of for name, of in replay_of.record.code_origins.items() if not name.startswith("--")}
                 run.record.replay_of, run.record.code_origins = replay_of.id, earlier | run.record.code_origins
-            return start_attempts(run, prepare_attempt(run, resolved, LaunchTarget()), detach, listen, on_end)
+            return start_attempts(run, prepare_attempt(run, resolved, LaunchTarget()), supervision)
         except KeyboardInterrupt as stop:
             if run.record.status == "running" and not run.record.attempts:
                 end_run(run, "stopped")

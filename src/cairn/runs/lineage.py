@@ -11,14 +11,12 @@ from cairn.findings import CairnError, InputError, error
 from cairn.recipe import Recipe
 from cairn.recipe.models import merged_folder, run_reference
 from cairn.runs.folder import Run, locate_run, open_run
-from cairn.trainers import trainer_for
 
 
 def _steps(run: Run) -> list[int]:
     """List the steps that have a complete checkpoint, or weights that were merged from one."""
-    saved = {each.step for each in trainer_for(run.record.stack["trainer"]).checkpoints(run.checkpoints)}
     merged = (path.name.rpartition("-")[2] for path in run.folder.glob(merged_folder(None).replace("None", "*")))
-    return sorted(saved | {int(step) for step in merged if step.isdigit()})
+    return sorted({*run.complete_checkpoints(), *(int(step) for step in merged if step.isdigit())})
 
 
 def _pinned(model: str, root: Path, where: str) -> str:
@@ -34,7 +32,7 @@ def _pinned(model: str, root: Path, where: str) -> str:
     steps = _steps(run)
     step = max(steps, default=None) if reference[1] is None else reference[1]
     if step not in steps:
-        message = f"The run {run.id} has no complete checkpoint{'' if step is None else f' of step {step}'}."
+        message = f"The run {run.short_name} has no complete checkpoint{'' if step is None else f' of step {step}'}."
         fix = f"It has those of steps {', '.join(map(str, steps))}." if steps else "Name a run that has saved one."
         raise CairnError(error("no-checkpoint", message, where, fix))
     return f"run:{run.folder.name}@{step}"

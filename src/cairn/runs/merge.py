@@ -18,14 +18,11 @@ from cairn.runs.lineage import parent_runs
 from cairn.runs.shell import one_node
 from cairn.runs.starting import job_of, open_attempt
 from cairn.terminal import working
-from cairn.trainers import trainer_for
 
 
 def merge_checkpoint(run: Run, root: Path, step: int | None, target: Path | None) -> tuple[int, Path]:
     """Turn a checkpoint, by default the last complete one, into Hugging Face weights. Return its step and where."""
-    recipe = run.recipe()
-    trainer = trainer_for(recipe.trainer)
-    complete = {checkpoint.step: checkpoint for checkpoint in trainer.checkpoints(run.checkpoints)}
+    recipe, complete = run.recipe(), run.complete_checkpoints()
     checkpoint = complete.get(max(complete, default=0) if step is None else step)
     if checkpoint is None:
         message = f"The run has no complete checkpoint{'' if step is None else f' of step {step}'}."
@@ -46,7 +43,7 @@ def merge_checkpoint(run: Run, root: Path, step: int | None, target: Path | None
         cleanup.callback(shutil.rmtree, unfinished, ignore_errors=True)
         source = prepared.resolved.runtime.mount(checkpoint.folder, f"/cairn/checkpoint/{checkpoint.folder.name}")
         output = prepared.resolved.runtime.mount(unfinished, "/cairn/merged", writable=True)
-        argv = trainer.merge_argv(recipe, prepared.resolved.stack, source.target, output.target)
+        argv = run.trainer.merge_argv(recipe, prepared.resolved.stack, source.target, output.target)
         plan = replace(prepared.plan, argv=argv, mounts=(*prepared.plan.mounts, source, output), secrets=())
         job = job_of(scratch, open_attempt(scratch, replace(prepared, plan=plan)), prepared)
         with working(f"Merging the checkpoint of step {checkpoint.step}"), contextlib.closing(job):
@@ -67,6 +64,6 @@ def merge_parents(run: ResolvedRun) -> None:
         place = weights_folder(run.recipe.all_models[role])
         is_read = not run.mock or run.mock.real_inputs or place in run.mock.kept_inputs
         if is_read:
-            with locked(parent.folder / ".merging", f"Waiting for another merge of {parent.id}"):
+            with locked(parent.folder / ".merging", f"Waiting for another merge of {parent.short_name}"):
                 if not (run.root / place).exists():
                     merge_checkpoint(parent, run.root, step, None)

@@ -66,7 +66,7 @@ def _disk_findings(run: ResolvedRun, resumed: int | None) -> list[Finding]:
 def _refuse_tiny_parents(run: ResolvedRun) -> None:
     for role, parent, _ in parent_runs(run.recipe, run.root):
         if run.options.reads_inputs and not parent.record.options.reads_inputs:
-            message = f"{parent.id} was a mock run: its checkpoint is a tiny generated model."
+            message = f"{parent.short_name} was a mock run: its checkpoint is a tiny generated model."
             where = run.recipe.where(role if role == "model" else f"models.{role}")
             raise CairnError(
                 error("mock-model", message, where, "Name a run on real weights, or run with --mock alone.")

@@ -23,7 +23,7 @@ from cairn.run_options import RunOptions
 from cairn.runs.folder import RECORD, Run, locate_run
 from cairn.runs.kept_code import changed_originals, require_own_copy
 from cairn.runs.kept_stack import trusted_stack
-from cairn.runs.lifecycle import Launched, ListenerFactory, launch
+from cairn.runs.lifecycle import Launched, Supervision, launch
 from cairn.runs.lineage import with_pinned_runs
 from cairn.runs.provenance import fingerprint, hub_revisions, input_fingerprints
 from cairn.runs.record import Record, read_record
@@ -168,9 +168,9 @@ class Replay:
             is_unbuilt = current.image.get("id") == NOT_BUILT
             _refuse([each for each in self.differences if not (is_unbuilt and each.key == "image.id")])
 
-    def start(self, resolved: ResolvedRun, listen: ListenerFactory, *, detach: bool, on_end: str | None) -> Launched:
+    def start(self, resolved: ResolvedRun, supervision: Supervision) -> Launched:
         def checked(new: Run) -> contextlib.AbstractContextManager[RunListener]:
             self._note(resolved, new.record, started=True)
-            return listen(new)
+            return supervision.listen(new)
 
-        return launch(resolved, detach=detach, listen=checked, on_end=on_end, replay_of=self.run)
+        return launch(resolved, replace(supervision, listen=checked), replay_of=self.run)

@@ -9,7 +9,6 @@ from cairn.explain import is_transient
 from cairn.findings import Finding, counted, warning
 from cairn.runs.folder import Run
 from cairn.runs.record import Record
-from cairn.trainers import trainer_for
 
 _SEEN_BY_THE_SUPERVISOR = ("node-lost", "killed", "stalled")
 _PAUSE_SECONDS = (1, 4, 16, 60, 300)
@@ -34,9 +33,8 @@ def cause_of(findings: Sequence[Finding]) -> Finding | None:
 
 def step_to_resume_from(run: Run, steps: int | None = None) -> int | None:
     """Return the last checkpoint's step. After the run's last step no trainer starts, so an earlier one is better."""
-    trainer, total = trainer_for(run.record.stack["trainer"]), steps or run.record.total_steps
-    saved = [checkpoint.step for checkpoint in trainer.checkpoints(run.checkpoints)]
-    return max([step for step in saved if not total or trainer.steps_up_to(step) < total] or saved, default=None)
+    saved, total = list(run.complete_checkpoints()), steps or run.record.total_steps
+    return max([step for step in saved if not total or run.trainer.steps_up_to(step) < total] or saved, default=None)
 
 
 def not_restarted(reason: str, fix: str = "") -> Finding:

@@ -2,7 +2,6 @@ from __future__ import annotations
 
 import os
 import secrets
-import signal
 import socket
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
@@ -24,7 +23,7 @@ from cairn.runs.node_consistency import check_nodes_match
 from cairn.runs.record import Attempt, Record
 from cairn.runtimes.base import Handle, Job, RuntimeEnvironment
 from cairn.runtimes.choice import LOCAL, runtime_for
-from cairn.signals import handling
+from cairn.signals import ignoring_hangup
 from cairn.terminal import say
 from cairn.trainers.base import Coverage
 
@@ -73,7 +72,7 @@ def describe(record: Record, resolved: ResolvedRun, plan: Plan) -> None:
     record.coverage = coverage_json([*unshown, *(mock.gaps if mock else ())])
 
 
-@handling(lambda _: None, signal.SIGHUP)
+@ignoring_hangup()
 def prepare(run: Run, resolved: ResolvedRun, target: LaunchTarget, devices: int | None = None) -> Prepared:
     """Build what is missing, reserve the recipe's devices or only `devices` of them, and make the plan."""
     resolved, environment = _provide(resolved, resolved.options.may_run_locally and not run.record.runtime)
@@ -95,7 +94,7 @@ def prepare(run: Run, resolved: ResolvedRun, target: LaunchTarget, devices: int 
     return Prepared(resolved, plan, environment)
 
 
-@handling(lambda _: None, signal.SIGHUP)
+@ignoring_hangup()
 def prepare_attempt(run: Run, resolved: ResolvedRun, target: LaunchTarget) -> Prepared:
     record, prepared = run.record, prepare(run, resolved, target)
     resolved, plan, environment = prepared.resolved, prepared.plan, prepared.environment

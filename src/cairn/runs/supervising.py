@@ -24,7 +24,7 @@ from cairn.runs.restart_policy import not_restarted, reason_to_stop
 from cairn.runs.starting import job_of
 from cairn.runs.watching import RunListener, Watch
 from cairn.runtimes.base import Exit, Job
-from cairn.signals import handling
+from cairn.signals import handling, ignoring_hangup
 
 _STOP_PATIENCE_SECONDS = 120
 # The supervisor stays in the user's folder, for --on-end, and must import nothing from there.
@@ -37,7 +37,7 @@ _DETACHED = (
 def deferred_signals() -> Iterator[list[signal.Signals]]:
     """Collect Ctrl-C and SIGTERM, so that neither cuts a start or a clean-up short. A lost terminal ends nothing."""
     received: list[signal.Signals] = []
-    with handling(received.append, signal.SIGINT, signal.SIGTERM), handling(lambda _: None, signal.SIGHUP):
+    with handling(received.append, signal.SIGINT, signal.SIGTERM), ignoring_hangup():
         yield received
 
 

@@ -43,8 +43,7 @@ def replay(
     data_path: str | None = None,
 ) -> Result:
     """Run again on the run's own stack, after listing how the current environment differs from it."""
-    from cairn.cli.live import listener_for
-    from cairn.cli.starting import detachable
+    from cairn.cli.starting import announce_stack, detachable
     from cairn.runs.replay import Replay, open_record, record_file
 
     root = data_root(data_path)
@@ -54,8 +53,8 @@ def replay(
     try:
         with again.resolved(root, options) as resolved:
             if not plan:
-                start = partial(again.start, resolved, listener_for(view), detach=view.detach, on_end=view.on_end)
-                result = detachable(view, start)
+                announce_stack(resolved)
+                result = detachable(view, partial(again.start, resolved))
     except CairnError as problem:
         result = Result({}, None, problem.findings, problem.exit_code, findings_on_stderr=True)
     differences = [each.to_json() for each in again.differences]

@@ -118,7 +118,6 @@ def resume(
     data_path: str | None = None,
 ) -> Result:
     """Continue a run from a checkpoint, after listing what differs from the attempt that wrote it."""
-    from cairn.cli.live import listener_for
     from cairn.cli.starting import detachable
     from cairn.runs import find_run, resuming
 
@@ -128,8 +127,7 @@ def resume(
         earlier, **{**options.given(), "secrets": tuple(dict.fromkeys([*earlier.secrets, *options.secrets]))}
     )
     asked = resuming.ResumeOptions(from_step, reset_optimizer, force)
-    start = partial(resuming.resume, found, found.root(data_path), overrides, options, asked)
-    result = detachable(view, lambda: start(detach=view.detach, listen=listener_for(view), on_end=view.on_end))
+    result = detachable(view, partial(resuming.resume, found, found.root(data_path), overrides, options, asked))
     differences = [] if result.data.get("waiting") else found.record.attempts[-1].differences
     return replace(result, data={**result.data, "differences": differences})
 

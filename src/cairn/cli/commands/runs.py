@@ -98,4 +98,4 @@ def stop(run: str, force: bool = False, data_path: str | None = None) -> Result:
     found = open_run(locate_run(run, root))
     was_waiting, status = found.is_waiting, stop_anywhere(found, force=force).record.status
     told = "is stopped" if status == "stopped" else "waits no longer" if was_waiting else f"had already {status}"
-    return Result(run_json(found), lambda: print(f"{found.id} {told}."))
+    return Result(run_json(found), lambda: print(f"{found.short_name} {told}."))

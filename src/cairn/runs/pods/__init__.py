@@ -14,7 +14,7 @@ from cairn.recipe import Overrides
 from cairn.runs.continuing import from_last_checkpoint
 from cairn.runs.creating import name_taken
 from cairn.runs.folder import named_runs, open_run
-from cairn.runs.lifecycle import Launched, ListenerFactory, launch
+from cairn.runs.lifecycle import Launched, Supervision, launch
 from cairn.runs.pods.board import SILENCE_SECONDS, Board
 from cairn.runs.pods.head import PodRuntime
 from cairn.runs.pods.worker import serve
@@ -31,10 +31,10 @@ def _name(resolved: ResolvedRun, pod: Pod) -> str:
     return f"job-{job}-{digest_of([pod.job, resolved.recipe.to_yaml(), resolved.options.given()])[:6]}"
 
 
-def _lead(resolved: ResolvedRun, detach: bool, listen: ListenerFactory, on_end: str | None) -> Launched:
+def _lead(resolved: ResolvedRun, supervision: Supervision) -> Launched:
     options = resolved.options
     if not (earlier := named_runs(str(options.name), resolved.root)):
-        return launch(resolved, detach=detach, listen=listen, on_end=on_end)
+        return launch(resolved, supervision)
     run = earlier[-1]
     if run.record.sweep:
         raise name_taken(str(options.name), run)
@@ -47,17 +47,7 @@ def _lead(resolved: ResolvedRun, detach: bool, listen: ListenerFactory, on_end: 
         say(printable(f"{options.name} has passed already. Give another --name for a new run."))
         return Launched(run)
     asked = from_last_checkpoint(run, options.steps)
-    return resume(
-        run,
-        resolved.root,
-        Overrides(),
-        options,
-        asked,
-        detach=detach,
-        listen=listen,
-        on_end=on_end,
-        runtime=resolved.runtime,
-    )
+    return resume(run, resolved.root, Overrides(), options, asked, supervision, resolved.runtime)
 
 
 def _as_told(resolved: ResolvedRun, board: Board) -> Launched:
@@ -69,16 +59,14 @@ def _as_told(resolved: ResolvedRun, board: Board) -> Launched:
     raise problem
 
 
-def launch_on_pod(
-    resolved: ResolvedRun, pod: Pod, *, detach: bool, listen: ListenerFactory, on_end: str | None = None
-) -> Launched:
+def launch_on_pod(resolved: ResolvedRun, pod: Pod, supervision: Supervision) -> Launched:
     """Take this pod's part in the job's run, which is resumed if the job has run before."""
     name = resolved.options.name or _name(resolved, pod)
     resolved = replace(resolved, options=replace(resolved.options, name=name))
     say(printable(f"{pod.platform} job: pod {pod.rank} of {pod.size}, run {name}"))
     if pod.size == 1:
-        return _lead(resolved, detach, listen, on_end)
-    if detach:
+        return _lead(resolved, supervision)
+    if supervision.detach:
         raise InputError(error("usage", "A job ends when its pods' commands return.", "--detach", "Drop the flag."))
     board = Board(resolved.root / "runs/.pods" / digest_of([os.getuid(), pod.job or pod.head, name])[:16], pod)
     with board.present():
@@ -87,7 +75,7 @@ def launch_on_pod(
         runtime = PodRuntime(board, resolved.options.join_seconds)
         try:
             runtime.gather()
-            launched = _lead(replace(resolved, runtime=runtime), False, listen, on_end)
+            launched = _lead(replace(resolved, runtime=runtime), supervision)
         except BaseException as problem:
             known = problem if isinstance(problem, CairnError) else CairnError(error("node-lost", "Pod 0 has ended."))
             runtime.dismiss(findings=[finding.to_json() for finding in known.findings], exit_code=known.exit_code)

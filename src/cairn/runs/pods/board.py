@@ -64,7 +64,7 @@ class Board:
     def present(self) -> Iterator[None]:
         self.folder.parent.mkdir(parents=True, exist_ok=True)
         self.folder.mkdir(mode=0o700, exist_ok=True)
-        if self.pod.size > 1 and self.folder.stat().st_mode & 0o006:
+        if self.folder.stat().st_mode & 0o006:
             message = "This folder is open to every user, and the pods get their commands and Ray's token through it."
             fix = "Put the data root on storage that keeps file modes, or mount it for your user alone."
             raise InputError(error("open-folder", message, str(self.folder), fix))

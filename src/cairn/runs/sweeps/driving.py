@@ -16,13 +16,13 @@ from cairn.runs import up_to_date
 from cairn.runs.background import leaving_when_queued
 from cairn.runs.continuing import from_last_checkpoint
 from cairn.runs.folder import Run
-from cairn.runs.lifecycle import Launched, launch
+from cairn.runs.lifecycle import Launched, Supervision, launch
 from cairn.runs.provenance import code_fingerprints, input_fingerprints
 from cairn.runs.resuming import resume
 from cairn.runs.stopping import stop_anywhere
 from cairn.runs.sweeps.planning import Member, Sweep
 from cairn.runs.watching import RunListener
-from cairn.signals import Terminated, handling, signal_behind
+from cairn.signals import Terminated, ignoring_hangup, signal_behind
 
 _POLL_SECONDS = 0.3
 
@@ -55,7 +55,7 @@ class Driver:
     on_look: Callable[[Member], None]  # whenever a run has been looked at, and after a refusal
     going: list[Member] = field(default_factory=list)
 
-    @handling(lambda _: None, signal.SIGHUP)
+    @ignoring_hangup()
     def drive(self) -> signal.Signals | None:
         """Take every run to its end. Return the signal that stopped the sweep and its runs, if one did."""
         unpassed = [each for each in self.sweep.members if not (each.run and each.run.record.status == "passed")]
@@ -80,14 +80,13 @@ class Driver:
             return contextlib.nullcontext(RunListener())
 
         resolved, run = member.resolved, member.run
+        supervision = Supervision(listen, detach=True, on_end=self.on_end)
         if not run:
             _refuse_edits(member, self.sweep)
-            return launch(resolved, detach=True, listen=listen, on_end=self.on_end, sweep=member.values)
+            return launch(resolved, supervision, sweep=member.values)
         asked, options = from_last_checkpoint(run), resolved.options
         try:
-            return resume(
-                run, resolved.root, Overrides(), options, asked, detach=True, listen=listen, on_end=self.on_end
-            )
+            return resume(run, resolved.root, Overrides(), options, asked, supervision)
         except CairnError as problem:  # a sweep cannot follow the usual advice, to raise --steps
             fix = f"To train it again: cairn resume {run.id} --from-step 0"
             raise CairnError(*(replace(f, fix=fix) if f.code == "finished" else f for f in problem.findings)) from None
