@@ -24,22 +24,7 @@ def test_construct(name, write, bash):
     assert evaluated(script) == bash(script)
 
 
-ATOMS = [
-    "a",
-    "b=1",
-    "$S",
-    "${E}",
-    "$W",
-    "${A[@]}",
-    "${A[*]}",
-    "${#S}",
-    "$((1+2))",
-    "$(echo x y)",
-    "\\ ",
-    "\\$",
-    ",",
-    "中",
-]
+ATOMS = ["a", "b=1", "$S", "${E}", "$W", "${#S}", "$((1+2))", "$(echo x y)", "\\$", ",", "中"]
 
 
 def compound(inner):
@@ -52,11 +37,9 @@ QUICK = settings(max_examples=25, suppress_health_check=list(HealthCheck))
 
 
 @QUICK
-@given(
-    st.lists(st.recursive(st.sampled_from(ATOMS[:5] + ATOMS[7:10] + ATOMS[11:]), compound, max_leaves=5), max_size=8)
-)
+@given(st.lists(st.recursive(st.sampled_from(ATOMS), compound, max_leaves=5), max_size=8))
 def test_words(write, bash, words):
-    script = write(f"S=s; E=; W=' v  w '; A=(1 '2 3')\npython3 first {' '.join(words)}\n")
+    script = write(f"S=s; E=; W=' v  w '\npython3 first {' '.join(words)}\n")
     assert evaluated(script) == bash(script)
 
 

@@ -17,6 +17,7 @@ from cairn.bash.trace import Call, Word, is_known, plain
 
 _Builtin = Callable[["Shell", str, Sequence[Word]], Truth]
 _IDLE = (":", "true", "alias", "disown", "shopt", "sleep", "trap", "wait")
+_PUSHED = "pushed folders"  # a variable, so that branches and subshells treat it as one; no script can name it
 _ASCEND_PROBE = re.compile(r"torch[_-]npu|npu-smi|vllm[_-]ascend|is_npu_available")
 _GPU_PROBE = re.compile(r"nvidia-smi|rocm-smi|\bnvcc\b|cuda\.is_available")
 _PROBERS = re.compile(r"python[\d.]*|pip3?|command|which|type|hash|grep|npu-smi|nvidia-smi|rocm-smi|nvcc")
@@ -64,6 +65,8 @@ def _set(shell: Shell, name: str, words: Sequence[Word]) -> Truth:
         shell.state.arguments = tuple(words[texts.index("--") + 1 :])
     elif texts and (re.match(r"[-+]\w*a", texts[0]) or "allexport" in texts):
         shell.exports_all = texts[0].startswith("-")
+    elif texts and not texts[0].startswith(("-", "+")):
+        shell.state.arguments = tuple(words)
     return True
 
 
@@ -75,6 +78,9 @@ def _shift(shell: Shell, name: str, words: Sequence[Word]) -> Truth:
 
 def _unset(shell: Shell, name: str, words: Sequence[Word]) -> Truth:
     for text in _texts(words):
+        if words[0].text == "-f":
+            shell.functions.pop(text, None)
+            continue
         name, _, index = text.rstrip("]").partition("[")
         key = shell.key(name, index)
         if (old := shell.state.variables.pop(name, None)) and index:
@@ -88,11 +94,18 @@ def _let(shell: Shell, name: str, words: Sequence[Word]) -> Truth:
 
 
 def _cd(shell: Shell, name: str, words: Sequence[Word]) -> Truth:
-    if (target := "".join(_texts(words[-1:]))) and is_known(target):
-        shell.state.folder = Path(os.path.normpath(shell.state.folder / target))
-        shell.state.assign("PWD", Word(str(shell.state.folder), shell.where))
-    elif target:
-        shell.state.assign("PWD", Word(target, shell.where))
+    state, target = shell.state, "".join(_texts(words[-1:]))
+    here, pushed = Word(state.text("PWD") or "", shell.where), [*state.get(_PUSHED).items.values()]
+    if name == "pushd":
+        state.assign(_PUSHED, here, len(pushed))
+    elif name == "popd":
+        target = pushed.pop().text if pushed else ""
+        state.variables[_PUSHED] = Variable(dict(enumerate(pushed)))
+    if target := (state.text("OLDPWD") or "") if target == "-" else target:
+        if is_known(target):
+            state.folder = Path(os.path.normpath(state.folder / target))
+        state.assign("OLDPWD", here)
+        state.assign("PWD", Word(str(state.folder) if is_known(target) else target, shell.where))
     return True
 
 
@@ -176,7 +189,7 @@ _BUILTINS: dict[str, _Builtin] = {
     **dict.fromkeys(("echo", "printf"), _print),
     **dict.fromkeys(("[", "test"), _test),
     **dict.fromkeys(("break", "continue", "return", "exit"), _jump),
-    **dict.fromkeys(("cd", "pushd"), _cd),
+    **dict.fromkeys(("cd", "pushd", "popd"), _cd),
     **dict.fromkeys(("pwd", "realpath", "readlink"), _resolve),
     **dict.fromkeys(("read", "mapfile", "readarray", "getopts"), _read),
     **dict.fromkeys(("source", "."), _source),
@@ -195,8 +208,9 @@ def _program(shell: Shell, name: str, words: Sequence[Word]) -> Truth:
     texts = _texts(words)
     line = " ".join(texts)
     if (output := tools.tool_output(name, texts[1:], shell.stdin)) is not None:
-        shell.write(output)
-        return bool(output)
+        grep_flags = "".join(text for text in texts if text.startswith("-")) if name == "grep" else ""
+        shell.write("" if "q" in grep_flags else output)
+        return bool(output) and "c" not in grep_flags  # the only count that is known is 0
     on_ascend, on_gpu = _ASCEND_PROBE.search(line), _GPU_PROBE.search(line)
     is_work = "install" in texts or (name.startswith("python") and not {"-c", "pip"} & {*texts})
     if _PROBERS.fullmatch(name) and (on_ascend or on_gpu) and not is_work:

@@ -96,16 +96,8 @@ def case_statement(shell: Shell, node: Node) -> Truth:
 
     def body(items: Sequence[Node]) -> Truth:
         status = shell.run_all(_between(items[0].children, (")",), ()))
-        ending = items[0].children[-1].type
-        return (
-            status
-            if len(items) == 1
-            else body(items[1:])
-            if ending == ";&"
-            else arm(items[1:])
-            if ending == ";;&"
-            else status
-        )
+        goes_on = {";&": body, ";;&": arm}.get(items[0].children[-1].type)
+        return goes_on(items[1:]) if goes_on and items[1:] else status
 
     def arm(items: Sequence[Node]) -> Truth:
         for index, item in enumerate(items):

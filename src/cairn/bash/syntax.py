@@ -77,8 +77,8 @@ class Script:
     def at(cls, text: str, where: str) -> Script:
         return cls(text, *file_and_line(where))
 
-    def where(self, node: Node, lines_further: int = 0) -> str:
-        return f"{self.name}:{self.first_line + node.start_point[0] + lines_further}"
+    def where(self, node: Node) -> str:
+        return f"{self.name}:{self.first_line + node.start_point[0]}"
 
     def of(self, node: Node) -> str:
         return self.text[node.start_byte : node.end_byte]

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Sequence
 
 from cairn.bash import patterns
-from cairn.bash.arithmetic import NotArithmetic, calculate
+from cairn.bash.arithmetic import calculate
 from cairn.bash.trace import MAX_CHARACTERS, MAX_STEPS, is_known
 from cairn.bash.words import unescape
 
@@ -161,5 +161,5 @@ def tool_output(name: str, words: Sequence[str], stdin: str | None) -> str | Non
         return None
     try:
         return tool(words, stdin or "")
-    except (ValueError, LookupError, NotArithmetic):
+    except (ValueError, LookupError):
         return None
