@@ -87,6 +87,6 @@ def _explain(problem: Any, document: Document) -> Iterator[Finding]:
 
 
 def validate(document: Document, schema_name: str) -> list[Finding]:
-    """Yield every way in which a document breaks `schema/<schema_name>.schema.json`."""
+    """List every way in which a document breaks `schema/<schema_name>.schema.json`."""
     problems = _validator(schema_name).iter_errors(document.data)
     return [finding for problem in problems for finding in _explain(problem, document)]

@@ -80,11 +80,10 @@ def too_deep(where: str) -> InputError:
 
 
 class _Reader:
-    def __init__(self, text: str, name: str, max_values: int) -> None:
+    def __init__(self, text: str, name: str) -> None:
         self.events: Iterator[Any] = yaml.parse(text, Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader))
         self.document = Document(name)
         self.anchors: dict[str, _Node] = {}
-        self.max_values = max_values
         self.read = self.expanded = self.characters = 0
 
     def refuse(self, code: str, message: str, line: int, fix: str) -> InputError:
@@ -93,8 +92,8 @@ class _Reader:
     def check_size(self, count: int, depth: int, line: int) -> None:
         if depth > MAX_DEPTH:
             raise too_deep(f"{self.document.name}:{line}")
-        if count > self.max_values or self.characters > MAX_EXPANDED_CHARACTERS:
-            message = f"With its aliases written out, the file passes {self.max_values:,} values or 8 MiB of text."
+        if count > MAX_VALUES or self.characters > MAX_EXPANDED_CHARACTERS:
+            message = f"With its aliases written out, the file passes {MAX_VALUES:,} values or 8 MiB of text."
             raise self.refuse("too-large", message, line, "Remove aliases that repeat other aliases.")
 
     def whole(self) -> Document:
@@ -193,15 +192,15 @@ def _syntax_error(problem: Exception, text: str, name: str) -> InputError:
     return InputError(error("yaml", f"This is not valid YAML: {cause}.", f"{name}:{line}", fix))
 
 
-def parse_yaml(text: str, name: str, max_values: int = MAX_VALUES) -> Document:
+def parse_yaml(text: str, name: str) -> Document:
     try:
-        return _Reader(text, name, max_values).whole()
+        return _Reader(text, name).whole()
     except (yaml.YAMLError, UnicodeEncodeError) as problem:
         raise _syntax_error(problem, text, name) from None
 
 
-def read_yaml(path: Path, limit: int = MAX_BYTES, max_values: int = MAX_VALUES) -> Document:
-    return parse_yaml(read_text(path, limit), source_name(path), max_values)
+def read_yaml(path: Path, limit: int = MAX_BYTES) -> Document:
+    return parse_yaml(read_text(path, limit), source_name(path))
 
 
 @dataclass(frozen=True)

@@ -43,7 +43,6 @@ class Shape:
     active_experts: int = 0
     expert_intermediate: int = 0
     dense_layers: int = 0  # of an MoE
-    family: str = ""  # model_type
     quantized: bool = False
     plain_attention: bool = True  # every layer caches all keys and values, so the cache's size is known
     shared_intermediate: int = 0  # of the experts that every token visits
@@ -125,7 +124,6 @@ def shape_of(name: str, config: Mapping[str, Any]) -> Shape | None:
         active_experts=number("num_experts_per_tok") if experts else 0,
         expert_intermediate=number("moe_intermediate_size", "intermediate_size") if experts else 0,
         dense_layers=min(number("first_k_dense_replace"), layers),
-        family=str(config.get("model_type", "")),
         quantized=bool(config.get("quantization_config")),
         plain_attention=not (mixed or sliding or number("kv_lora_rank", "full_attention_interval")),
         shared_intermediate=shared if experts else 0,

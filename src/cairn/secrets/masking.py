@@ -27,11 +27,8 @@ def mask(text: str, known: Iterable[str] = ()) -> str:
     return text
 
 
-def mask_finding(finding: Finding, known: Iterable[str] = ()) -> Finding:
-    secrets = list(known)
-    message, where, fix, *evidence = (
-        mask(text, secrets) for text in (finding.message, finding.where, finding.fix, *finding.evidence)
-    )
+def mask_finding(finding: Finding) -> Finding:
+    message, where, fix, *evidence = map(mask, (finding.message, finding.where, finding.fix, *finding.evidence))
     return replace(finding, message=message, where=where, fix=fix, evidence=tuple(evidence))
 
 
