@@ -79,6 +79,10 @@ class Phase:
         return sum(term.size for term in self.terms)
 
     @property
+    def is_training(self) -> bool:
+        return not (self.engine or self.on_host)
+
+    @property
     def largest(self) -> Term:
         return max(self.terms, key=lambda term: term.size)
 

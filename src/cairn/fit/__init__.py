@@ -96,7 +96,7 @@ def find_layouts(recipe: Recipe, stack: Stack, root: Path | None, device_gib: fl
         raise CairnError(
             *causes, error("fit-unsupported", message, recipe.file, "Fix the errors above." if errors else fix)
         )
-    training = [phase for phase in written.memory if not (phase.engine or phase.on_host)]
+    training = [phase for phase in written.memory if phase.is_training]
     fit = Fit((), (), device_gib, written_gib=max((phase.size / GIB for phase in training), default=None))
     objections = _objections(space)
     search = Search(space, device, objections, allowed_offloads(space, objections))

@@ -98,7 +98,7 @@ class Layout:
 
     @property
     def training_peak(self) -> float:
-        return max(phase.size for phase in self.phases if not (phase.engine or phase.on_host))
+        return max(phase.size for phase in self.phases if phase.is_training)
 
     @property
     def words(self) -> list[str]:

@@ -60,7 +60,7 @@ class Search:
         return sum((self._own(key) or None) != (value or None) for key, value in changes.items())
 
     def _has_headroom(self, phase: Phase) -> bool:
-        return bool(phase.on_host or phase.engine) or phase.size + phase.doubtful <= TRAINING_SHARE * self.device
+        return not phase.is_training or phase.size + phase.doubtful <= TRAINING_SHARE * self.device
 
     def _fits(self, changes: Changes) -> bool:
         return bool(phases := self.space.estimate(changes)) and all(map(self._has_headroom, phases))

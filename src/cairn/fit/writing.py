@@ -23,7 +23,7 @@ def replaced_flags(recipe: Recipe, changes: Changes) -> list[str]:
 def layout_recipe(recipe: Recipe, overrides: Overrides, changes: Changes, path: Path) -> str:
     """Make the text of the file `path`. It holds what the command line changed, too."""
     flags, replaced = flag_layer(overrides), replaced_flags(recipe, changes)
-    data: dict[str, Any] = {"version": RECIPE_VERSION, "extends": reference_to(recipe.files[0], path)}
+    data: dict[str, Any] = {"version": RECIPE_VERSION, "extends": reference_to(recipe.files[0], path.parent)}
     data["description"] = f"{recipe.name} with {recipe.model}, laid out for {recipe.nodes} x {recipe.devices} devices"
     data |= {"unset": list(flags.unset)} if flags.unset else {}
     for key, entry in flags.entries.items():

@@ -171,7 +171,7 @@ def place_reward(draft: Draft, call: Call, path: str, function: str, where: str)
 
 
 def portable_path(draft: Draft, key: str, text: str, where: str) -> str:
-    """A setting's text, with the place of an output moved into the run's folder."""
+    """Return a setting's text, with the place of an output moved into the run's folder."""
     if text.startswith(CONTAINER_ROOT) or not (
         is_machine_path(text) and _OUTPUT.search(key) and (steps := _steps(text))
     ):

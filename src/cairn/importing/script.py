@@ -1,7 +1,6 @@
 from __future__ import annotations
 
 import json
-import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -14,9 +13,9 @@ from cairn.importing import environment, writing
 from cairn.importing.draft import Draft
 from cairn.importing.launch import Importer, Launch, find_launch
 from cairn.importing.side_files import bring_side_files
-from cairn.paths import RECIPES
 from cairn.recipe import Overrides, Recipe, find_recipe, load_recipe, stack_for
-from cairn.recipe.layers import Entry, flag_layer
+from cairn.recipe.layers import Entry, flag_layer, split_pair
+from cairn.recipe.starter import reference_to
 from cairn.stack import Chip, all_chips, find_chip, resolve_stack
 
 _CAIRN_IMAGE = re.compile(r"cairn-\w+:([\w.]+)-(\w+)-(?:v([\w.]+)-)?")
@@ -89,19 +88,6 @@ def _findings(draft: Draft) -> tuple[Finding, ...]:
     return tuple(dict.fromkeys(findings))
 
 
-def _extends(name: str, folder: Path) -> str:
-    path = find_recipe(name).resolve()
-    if path.is_relative_to(RECIPES.resolve()):
-        return str(path.relative_to(RECIPES.resolve()).with_suffix(""))
-    return os.path.relpath(path, folder.resolve())
-
-
-def _split_env(overrides: Overrides) -> dict[str, str]:
-    if malformed := [given for given in overrides.env if "=" not in given[1:]]:
-        raise InputError(error("usage", f"--env takes NAME=VALUE, not {malformed[0]!r}.", "--env", "Write NAME=VALUE."))
-    return {name: value for name, _, value in (given.partition("=") for given in overrides.env)}
-
-
 def import_script(
     path: Path,
     importers: Sequence[Importer],
@@ -119,7 +105,7 @@ def import_script(
     Raises `InputError` for a script that cannot be read, and `CairnError` if no recipe can be made of it.
     """
     overrides, folder = overrides or Overrides(), (folder or Path()).absolute()
-    variables = {**(env or {}), **_split_env(overrides)}
+    variables = {**(env or {}), **dict(split_pair("--env", given, "NAME=VALUE") for given in overrides.env)}
     flags = flag_layer(replace(overrides, env=()))
     parent = load_recipe(base) if base else None
     chip = find_chip(overrides.chip or (parent.chip if parent else None))
@@ -150,6 +136,7 @@ def import_script(
         draft.findings = [found for found in draft.findings if not found.fix.endswith("--model.")]
     _require_inputs(draft, parent)
     entries, unset = writing.difference(draft, parent) if parent else (writing.entries_of(draft), [])
-    text = writing.recipe_text(draft, entries, {"extends": base and _extends(base, folder), "unset": unset}, folder)
+    extends = base and reference_to(find_recipe(base).resolve(), folder)
+    text = writing.recipe_text(draft, entries, {"extends": extends, "unset": unset}, folder)
     argv = tuple(draft.shown(word.text) for word in launch.call.words[len(launch.wrapper) + 1 :])
     return Imported(text, writing.load(draft, text, folder), _findings(draft), argv)

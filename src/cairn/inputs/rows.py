@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from cairn.findings import InputError, error
+from cairn.inputs.integrity import LFS_POINTER, file_problem
 from cairn.paths import display_path
 
 SAMPLE_ROWS = 20_000
@@ -100,8 +101,7 @@ def _reading(path: Path) -> Iterator[None]:
     except ImportError:
         raise NotRead("reading parquet needs `pip install 'ascend-cairn[data]'`") from None
     except (OSError, ValueError, NotImplementedError) as problem:  # pyarrow's errors are of these kinds
-        with path.open("rb") as file:
-            is_pointer = file.read(24).startswith(b"version https://git-lfs")
+        is_pointer = file_problem(path) == LFS_POINTER
         cause = "it is a Git LFS pointer, not the data" if is_pointer else str(problem).splitlines()[0].rstrip(".")
         raise _unreadable(path, cause[:200]) from None
 

@@ -13,6 +13,7 @@ from cairn.files import Document, parse_yaml, scalar_value, validate
 from cairn.files.nested import leaves
 from cairn.files.yaml_text import MAX_DEPTH, KeyPath, too_deep
 from cairn.findings import CairnError, Finding, InputError, did_you_mean, error
+from cairn.paths import expand_home
 from cairn.recipe import catalogue
 from cairn.recipe.aliases import parents
 from cairn.recipe.recipe import RECIPE_VERSION, Overrides, Precedence
@@ -36,7 +37,7 @@ class Entry:
 
     def located(self, path: str) -> Path:
         """Return a path's place on this machine. A link keeps its own name, under which it is imported."""
-        whole = self.folder / os.path.expanduser(path)  # noqa: PTH111 - an unknown ~user stays as it is
+        whole = self.folder / expand_home(path)
         return whole.resolve() if whole.name in ("", "..") else whole.parent.resolve() / whole.name
 
     @property
@@ -157,7 +158,7 @@ def _flag_value(text: str) -> Any:
     return scalar_value(text) if text else text
 
 
-def _pair(flag: str, given: str, form: str) -> tuple[str, str]:
+def split_pair(flag: str, given: str, form: str) -> tuple[str, str]:
     name, equals, text = given.partition("=")
     if not equals or not name:
         raise InputError(error("usage", f"{flag} takes {form}, not {given!r}.", flag, f"Write {flag} {form}."))
@@ -173,7 +174,7 @@ def _model_flag(text: str) -> str:
 def flag_layer(overrides: Overrides) -> Layer:
     layer = Layer(unset={f"settings.{key}": f"--unset {key}" for key in overrides.unset})
     for given in dict.fromkeys(overrides.set):
-        key, text = _pair("--set", given, "KEY=VALUE")
+        key, text = split_pair("--set", given, "KEY=VALUE")
         for path, value in leaves(_flag_value(text), (key,)):
             spelled = len(path) == 1 and not isinstance(value, (str, list, dict))
             layer.add_setting(_dotted(path), value, f"--set {given}", text if spelled else None)
@@ -187,7 +188,7 @@ def flag_layer(overrides: Overrides) -> Layer:
         ("data", "val"): (list(overrides.validation) or None, "--data"),
     }
     for given in overrides.env:
-        name, text = _pair("--env", given, "NAME=VALUE")
+        name, text = split_pair("--env", given, "NAME=VALUE")
         fields["env", name] = (text, f"--env {name}")
     for path, (value, flag) in fields.items():
         if value is not None:

@@ -160,6 +160,9 @@ class Recipe:
             precedence={**self.precedence, **dict.fromkeys(changed, Precedence.CAIRN)},
         )
 
+    def _section(self, name: str) -> dict[str, Any]:
+        return {key.partition(".")[2]: value for key, value in self.flat().items() if key.startswith(f"{name}.")}
+
     def flat(self) -> dict[str, Any]:
         flat = {"stack.trainer": self.trainer, "stack.cann": self.cann}
         flat |= {"stack.version": self.trainer_version} if self.trainer_version else {}
@@ -188,12 +191,12 @@ class Recipe:
             "version": RECIPE_VERSION,
             "description": self.description,
             "source": self.source,
-            "stack": {key[6:]: value for key, value in self.flat().items() if key.startswith("stack.")},
-            "hardware": {"chip": self.chip, "nodes": self.nodes, "devices": self.devices},
+            "stack": self._section("stack"),
+            "hardware": self._section("hardware"),
             "entry": self.entry,
             "model": self.model,
             "models": dict(self.models),
-            "data": {split: names[0] if len(names) == 1 else list(names) for split, names in self.data.items()},
+            "data": self._section("data"),
             "reward": reward,
             "code": [f"{CODE}/{root.name}" for root in self.code],
             "packages": list(self.packages),

@@ -7,6 +7,7 @@ from cairn.files import dump_yaml, rewrite
 from cairn.findings import CairnError, InputError, error
 from cairn.paths import RECIPES, SCHEMAS, display_path
 from cairn.recipe.loading import find_recipe, stack_of_file
+from cairn.recipe.recipe import RECIPE_VERSION
 
 # Copied beside the recipe: an installed package's path would differ from machine to machine.
 _SCHEMA_FOLDER = ".cairn"
@@ -32,11 +33,11 @@ def _stack_version(parent: Path) -> dict[str, dict[str, str]]:
         return {}
 
 
-def reference_to(parent: Path, child: Path) -> str:
-    """Return what the file `child` writes under `extends`."""
+def reference_to(parent: Path, folder: Path) -> str:
+    """Return what a recipe in `folder` writes under `extends`."""
     if parent.is_relative_to(RECIPES):
         return parent.relative_to(RECIPES).with_suffix("").as_posix()
-    return os.path.relpath(parent, child.resolve().parent)
+    return os.path.relpath(parent, folder.resolve())
 
 
 def start_recipe(path: Path, parent: str) -> Path:
@@ -45,8 +46,8 @@ def start_recipe(path: Path, parent: str) -> Path:
     if path.exists():
         raise InputError(error("exists", "This file already exists.", display_path(path), "Choose another name."))
     found = find_recipe(parent, where="--extends").resolve()
-    fields = {"version": 1, "extends": reference_to(found, path), "description": f"My variant of {found.stem}"}
-    head = dump_yaml(fields | _stack_version(found))
+    fields = {"version": RECIPE_VERSION, "extends": reference_to(found, path.parent)}
+    head = dump_yaml({**fields, "description": f"My variant of {found.stem}", **_stack_version(found)})
     text = _TEMPLATE.format(folder=_SCHEMA_FOLDER, head=head)
     (path.parent / _SCHEMA_FOLDER).mkdir(parents=True, exist_ok=True)
     for name in _SCHEMA_FILES:
