@@ -6,9 +6,8 @@ from fnmatch import fnmatchcase
 
 import pytest
 
-from cairn.recipe import load_recipe
+from cairn.recipe import load_recipe, shipped_recipes
 from cairn.recipe.aliases import key_knowledge
-from cairn.recipe.catalogue import RECIPES
 from cairn.trainers.slime.flags import flag_table
 from cairn.trainers.verl.release import known_releases, load_release
 
@@ -79,7 +78,7 @@ def test_a_key_counts_if_one_that_follows_it_does(case):
     assert unused(case(f"{line} R.log_prob_use_dynamic_bsz=true").report) == []
 
 
-@pytest.mark.parametrize("name", sorted(path.stem for path in RECIPES.glob("*.yaml")))
+@pytest.mark.parametrize("name", shipped_recipes())
 def test_shipped_recipes_have_no_unused_setting(case, name):
     releases = [f"@{release}" for release in known_releases()] if load_recipe(name).trainer == "verl" else [""]
     assert [finding for release in releases for finding in unused(case(f"{name} {release}").report)] == []

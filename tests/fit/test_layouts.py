@@ -80,7 +80,6 @@ def test_every_layout_of_a_seeded_pair_passes_check(seed):
     elif not found.layouts:  # the stack cannot run the model at all, or FSDP cannot gather one of its layers
         shape = shape_of(overrides.model, catalogue.models()[overrides.model]["config"])
         assert has_errors(found.findings) or (shape.parameters > 3e11 and name in BASES_ON_FSDP)
-    print("outcome:", "layouts" if found.layouts else "fewest" if found.fewest else [f.code for f in found.findings])
 
 
 def with_sets(case, words):
@@ -106,10 +105,11 @@ def test_features_have_layouts(case, name, words):
     assert fitted(name, Overrides(with_sets(case, words))).layouts
 
 
-@pytest.mark.parametrize("name", ["dapo_qwen3_8b", "grpo_qwen3_30b_a3b"])
-def test_the_old_workers_get_their_own_names(name):
-    found = fitted(name, Overrides(cann="8.5.0", model="Qwen/Qwen3-8B", devices=4))
-    assert found.layouts or "megatron-layer-offset" in [finding.code for finding in found.findings]
+def test_an_older_stack_gets_a_layout_or_the_defect_that_no_layout_avoids():
+    older = Overrides(cann="8.5.0", model="Qwen/Qwen3-8B", devices=4)
+    assert fitted("dapo_qwen3_8b", older).layouts
+    megatron = fitted("grpo_qwen3_30b_a3b", older)
+    assert (megatron.layouts, [finding.code for finding in megatron.findings]) == ((), ["megatron-layer-offset"])
 
 
 def test_a_reward_model_gets_engines_that_hold_it(write_recipe):

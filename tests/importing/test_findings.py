@@ -229,7 +229,7 @@ def test_model_names(path, name):
     ],
 )
 def test_data_names(path, name):
-    assert data_name(path, "train", "slime" if path.endswith(".jsonl") else "verl") == name
+    assert data_name(path, "train", "verl") == name
 
 
 SCALARS = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text("ab1 ,:'\"\\[]{}=.-中")

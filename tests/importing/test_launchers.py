@@ -66,7 +66,7 @@ def test_dapo_entry_point_keeps_its_defaults_and_runtime_env():
 
 
 def test_dynamic_sampling_takes_a_release_that_has_it():
-    recipe = import_script(Path("ray_job.sh"), overrides=Overrides()).recipe
+    recipe = import_script(Path("ray_job.sh")).recipe
     script = Path("ray_job.sh")
     script.write_text(script.read_text().replace("filter_groups.enable=False", "filter_groups.enable=True"))
     versions = [stack_for(each).trainer_version[:3] for each in (recipe, import_script(script).recipe)]
