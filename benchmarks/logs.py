@@ -8,7 +8,8 @@ command's worst case. `steps only` is nothing but those step lines, from a run t
 hundreds of times and match none, and `quotations` printed prompts that are full of error texts. Each log ends in one
 rank's out-of-memory error, which must be found. The time is that of the whole command, start-up included, with the file
 in the page cache. Memory is its peak RSS.
-`long run` is always 100,000 steps, once each.
+`long run` is always 100,000 steps, once each. For a log of step lines alone, the floor is the MB per CPU second of only
+splitting them and calling float() on each value.
 """
 
 import os
@@ -88,6 +89,14 @@ def measure(*argv):
     return time.perf_counter() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1000, output
 
 
+def floor_seconds(path):
+    started = time.process_time()
+    with path.open("rb") as file:
+        for line in file:
+            list(map(float, line.partition(b"step:")[2].replace(b" - ", b":").split(b":")[2::2]))
+    return time.process_time() - started
+
+
 def figures(command, kind, megabytes):
     _, needle, proof = COMMANDS[command]
     with tempfile.TemporaryDirectory() as folder:
@@ -95,15 +104,16 @@ def figures(command, kind, megabytes):
         write_log(path, kind, megabytes * 10**6)
         size, baseline = path.stat().st_size / 1e6, measure("grep", "-c", needle, path)[0]
         wall, cpu, memory, output = measure(sys.executable, "-m", "cairn", command, path)
+        floor = f"{size / floor_seconds(path):.0f}" if kind in ("steps only", "long run") else "-"
     if not re.search(proof.format(steps=LONG_RUN if kind == "long run" else STEPS), output):
         sys.exit(f"`cairn {command}` did not read the log in full.")
-    speeds = f"{wall / baseline:>7.0f}{size / wall:>7.0f}{size / cpu:>10.0f}"
+    speeds = f"{wall / baseline:>7.0f}{size / wall:>7.0f}{size / cpu:>10.0f}{floor:>7}"
     return f"{size:>6.0f}{baseline:>11.2f}{wall:>9.2f}{speeds}{memory:>9.0f}"
 
 
 def main():
     print("Target: time linear in size, 50 MB/s or better, under 200 MB of memory.")
-    print("command  log              MB  grep -c s  cairn s  ratio   MB/s  MB/CPU s  peak MB")
+    print("command  log              MB  grep -c s  cairn s  ratio   MB/s  MB/CPU s  floor  peak MB")
     for command, (kinds, _, _) in COMMANDS.items():
         for kind in kinds:
             for megabytes in [0] if kind == "long run" else map(int, sys.argv[1:] or (100, 1000)):
