@@ -5,9 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Collection, Container, Mapping, Sequence
 
+from cairn.metrics import Metrics
 from cairn.trainers.base import Criterion, FinishedMock
-
-Metrics = Mapping[int, Mapping[str, float]]  # by step, counted from 1
 
 
 def series_of(trained: Metrics, name: str) -> dict[int, float]:

@@ -13,6 +13,8 @@ from cairn.recipe import Recipe
 from cairn.trainers.base import Change, Coverage
 
 ORIGIN = "mock mode"
+SMALL, FEW_WAYS = "sized for a CPU", "fewer ways exercise the same code"
+MOST_WAYS = 4  # of a parallel size from the command line
 
 Tolerable = Callable[[Any], bool]
 

@@ -1,4 +1,4 @@
-"""`--mock --real-inputs`, as far as it needs no trainer. test_mock_runs.py has the runs."""
+"""`--mock --real-inputs`, as far as it needs no trainer. tests/e2e/test_mock_runs.py has the runs."""
 
 import json
 from pathlib import Path
@@ -8,11 +8,10 @@ import pytest
 from cairn.plan import make_plan, resolve
 from cairn.recipe import Overrides, load_recipe, stack_for
 from cairn.run_options import RunOptions
-from cairn.trainers.verl.settings import ACTOR, ROLLOUT, Settings
+from cairn.trainers.verl.settings import ACTOR, BUCKET, ROLLOUT, Settings
 from cairn_mock import spec
 
 STARTER = "grpo_qwen2_5_0_5b"
-BUCKET = f"{ROLLOUT}checkpoint_engine.update_weights_bucket_megabytes"
 
 
 def shrunk(root, name=STARTER, *sets, **flags):
@@ -54,6 +53,11 @@ def test_the_users_folders_are_mounted_read_only_and_the_run_is_still_a_mock(tmp
 
 def test_the_bucket_holds_the_embedding_in_float32(tmp_path):
     assert 0 <= in_force(shrunk(tmp_path))[BUCKET] - 151936 * 896 * 4 / 2**20 < 1
+
+
+def test_the_embedding_is_found_in_a_nested_text_config(tmp_path):
+    put_model(tmp_path, 10**7, text_config={"vocab_size": 2**18, "hidden_size": 1024})
+    assert in_force(shrunk(tmp_path, model="Me/Mine"))[BUCKET] == 1024
 
 
 def test_a_parallel_size_shrinks_to_one_that_divides_it(tmp_path):

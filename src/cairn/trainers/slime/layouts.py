@@ -28,11 +28,10 @@ from cairn.trainers.slime.rules.context import RuleContext
 from cairn.trainers.slime.rules.devices import PER_ENGINE, check_parallelism, check_pools, engine_tp
 from cairn.trainers.slime.rules.flags import check_flags
 from cairn.trainers.slime.rules.memory import check_memory, engine_share
-from cairn.trainers.slime.settings import UNEVEN_STAGES, Pools, read_settings
+from cairn.trainers.slime.settings import UNEVEN_STAGES, VIRTUAL_STAGES, Pools, read_settings
 
 _ROLLOUT, _BUDGET, _ON_CPU = "rollout-num-gpus", "max-tokens-per-gpu", "optimizer-cpu-offload"
 _ACTOR = ("actor-num-nodes", "actor-num-gpus-per-node")
-_VIRTUAL_STAGES = ("num-layers-per-virtual-pipeline-stage", "num-virtual-stages-per-pipeline-rank")
 _FULL_RECOMPUTATION = {"recompute-granularity": "full", "recompute-method": "uniform", "recompute-num-layers": 1}
 _ENGINE_EXPERTS = "sglang-expert-parallel-size"
 
@@ -85,7 +84,7 @@ class _Layouts(LayoutSpace):
             "pipeline-model-parallel-size": split.pipeline,
             "context-parallel-size": split.sequence,
             "expert-model-parallel-size": split.expert,
-            **dict.fromkeys(flag for flag in (*UNEVEN_STAGES, *_VIRTUAL_STAGES) if self.context.has(flag)),
+            **dict.fromkeys(flag for flag in (*UNEVEN_STAGES, *VIRTUAL_STAGES) if self.context.has(flag)),
         }
         changes |= {"sequence-parallel": True} if split.tensor > 1 else {}
         changes |= {"decoder-last-pipeline-num-layers": split.last_stage} if split.last_stage else {}

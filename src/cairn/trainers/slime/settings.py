@@ -21,6 +21,7 @@ UNEVEN_STAGES = (
     "account-for-embedding-in-pipeline-split",
     "account-for-loss-in-pipeline-split",
 )
+VIRTUAL_STAGES = ("num-layers-per-virtual-pipeline-stage", "num-virtual-stages-per-pipeline-rank")
 _WITHOUT_ENGINES = ("debug-train-only", "load-debug-rollout-data")
 # The trainers' own defaults, for the flags that Cairn reasons about.
 DEFAULTS: Mapping[str, Any] = {

@@ -29,9 +29,8 @@ from cairn.trainers.layouts import (
     token_budgets,
 )
 from cairn.trainers.verl.rules import memory
-from cairn.trainers.verl.rules.batch import CRITIC
-from cairn.trainers.verl.rules.context import RuleContext, Unknown
-from cairn.trainers.verl.rules.memory import BUCKET, OPTIMIZER, backend_section, shares_devices
+from cairn.trainers.verl.rules.context import UNEVEN_STAGES, RuleContext, Unknown
+from cairn.trainers.verl.rules.memory import OPTIMIZER, backend_section, shares_devices
 from cairn.trainers.verl.rules.passes import (
     TRANSFORMER,
     chunking_key,
@@ -42,9 +41,8 @@ from cairn.trainers.verl.rules.passes import (
     update_has_entropy,
 )
 from cairn.trainers.verl.rules.rollout import weight_bytes
-from cairn.trainers.verl.settings import ACTOR, MODEL, REF, ROLLOUT, TEACHER, TEACHERS, Settings
+from cairn.trainers.verl.settings import ACTOR, BUCKET, CRITIC, MODEL, REF, ROLLOUT, TEACHER, TEACHERS, Settings
 
-_OWN_STAGES = ("_pipeline_stage", "pipeline_model_parallel_layout", "_in_pipeline_split", "num_layer_list")
 _FULL_RECOMPUTATION = {"recompute_granularity": "full", "recompute_method": "uniform", "recompute_num_layers": 1}
 
 
@@ -122,9 +120,8 @@ class _Layouts(LayoutSpace):
         if is_dynamic:
             return {key: max(tokens, sample)}, max(tokens, sample)
         size = samples_within(tokens, sample, self._share(section, split))
-        return {key: size, key.removesuffix("_per_gpu"): None} if not self.context.is_sft else {
-            key: size
-        }, size * sample
+        unset = {} if self.context.is_sft else {key.removesuffix("_per_gpu"): None}
+        return {key: size, **unset}, size * sample
 
     def updates(self, split: Split) -> Sequence[Passes]:
         if self.context.evaluates_only:
@@ -233,7 +230,7 @@ class _Fsdp(_Layouts):
 class _Megatron(_Layouts):
     def splits(self) -> Sequence[Split]:
         own = self.context.count(ACTOR + "megatron.context_parallel_size")
-        found = megatron_splits(self.shape, self.devices, self.per_node, own, lora=memory.has_lora(self.context, ACTOR))
+        found = megatron_splits(self.shape, self.devices, self.per_node, own, lora=self.context.has_lora())
         return [replace(split, changes=self._sizes(split)) for split in found]
 
     def _sizes(self, split: Split) -> Changes:
@@ -251,7 +248,7 @@ class _Megatron(_Layouts):
                 sizes["expert_tensor_parallel_size"] = 1
             changes |= {f"{role}megatron.{name}": size for name, size in sizes.items()}
             given = context.below(role + TRANSFORMER)
-            passed_on: dict[str, Any] = {name: None for name in given if name.endswith(_OWN_STAGES)}
+            passed_on: dict[str, Any] = {name: None for name in given if name.endswith(UNEVEN_STAGES)}
             # The reference model takes the actor's options, unless it has its own.
             if split.last_stage and (role != REF or given):
                 passed_on["num_layers_in_last_pipeline_stage"] = split.last_stage

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 from cairn.trainers.checkpoints import MEGATRON_MASTER, MEGATRON_MOMENTS, MEGATRON_WEIGHTS, KeptCheckpoints, saved_steps
-from cairn.trainers.verl.settings import ACTOR, MODEL, Settings
-
-_CRITIC = "critic."
+from cairn.trainers.verl.settings import ACTOR, CRITIC, Settings
 
 
 def kept_checkpoints(settings: Settings, steps: int | None, resumed: int | None) -> list[KeptCheckpoints]:
@@ -17,7 +15,7 @@ def kept_checkpoints(settings: Settings, steps: int | None, resumed: int | None)
     roles = {ACTOR: ("model", "trainer.max_actor_ckpt_to_keep")}
     if settings.uses_critic:
         model = "critic" if "critic" in settings.recipe.all_models else "model"
-        roles[_CRITIC] = (model, "trainer.max_critic_ckpt_to_keep")
+        roles[CRITIC] = (model, "trainer.max_critic_ckpt_to_keep")
     return [
         KeptCheckpoints(
             model,
@@ -41,8 +39,7 @@ def _bytes_per_parameter(settings: Settings, section: str) -> int:
     # LoRA's adapters, and the state of an optimizer other than plain Adam, are counted as nothing.
     contents = settings[section + "checkpoint.save_contents"]
     contents = contents if isinstance(contents, list) else []
-    model = MODEL if section == ACTOR else "critic.model."
-    lora = bool(settings[model + "lora_rank"] or settings[model + "lora.rank"])
+    lora = settings.has_lora(section)
     tuned = any(key.startswith(section + "optim.") and "exp_avg" in key for key in settings.given)
     adam = not tuned and str(settings[section + "optim.optimizer"]).lower() in ("adam", "adamw")
     if settings.megatron:

@@ -2,7 +2,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,13 +18,15 @@ ACTOR = "actor_rollout_ref.actor."
 MODEL = "actor_rollout_ref.model."
 REF = "actor_rollout_ref.ref."
 ROLLOUT = "actor_rollout_ref.rollout."
+CRITIC = "critic."
 TEACHERS = "distillation.teacher_models."
 TEACHER = TEACHERS + "teacher_model."
 REWARD_MODEL = "reward.reward_model."
+BUCKET = ROLLOUT + "checkpoint_engine.update_weights_bucket_megabytes"
 OVERLONG = "reward.reward_kwargs.overlong_buffer_cfg."
 ALL_PROMPTS = "rollout.total_rollout_steps"  # of a fully asynchronous run
 MAX_RESP_LEN = "reward.reward_kwargs.max_resp_len"
-DATACLASS_SECTIONS = (ACTOR, MODEL, REF, ROLLOUT, "critic.", "distillation.")
+DATACLASS_SECTIONS = (ACTOR, MODEL, REF, ROLLOUT, CRITIC, "distillation.")
 
 # The rules speak of PPO's keys. These are SFT's names for the same things; a name covers all keys below it.
 _SFT_NAMES = {
@@ -71,6 +73,12 @@ def as_first_teacher(key: str) -> str:
     if key.startswith(TEACHERS) and "." in (rest := key.removeprefix(TEACHERS)):
         return TEACHER + rest.partition(".")[2]
     return key
+
+
+def named_teachers(keys: Iterable[str]) -> list[str]:
+    """List the teachers that these keys add to the one in verl's YAML, which verl then drops."""
+    names = {key.removeprefix(TEACHERS).partition(".")[0] for key in keys if key.startswith(TEACHERS)}
+    return sorted(names - {"teacher_model"})
 
 
 class Settings:
@@ -206,6 +214,10 @@ class Settings:
         section = f"{self.name(section[:-1])}." if self.is_sft else section
         return {key.removeprefix(section): given.value for key, given in self.given.items() if key.startswith(section)}
 
+    def has_lora(self, role: str = ACTOR) -> bool:
+        model = "critic.model." if role == CRITIC else MODEL
+        return bool(self.count(model + "lora_rank", 0) or self.count(model + "lora.rank", 0))
+
     @property
     def is_sft(self) -> bool:
         return self.program == SFT
@@ -241,10 +253,10 @@ class Settings:
 
     @property
     def side_pools(self) -> list[Pool]:
-        judge = REWARD_MODEL
+        scores_apart = self[REWARD_MODEL + "enable"] and self[REWARD_MODEL + "enable_resource_pool"]
         wanted = {
             "teacher": ("distillation.", self["distillation.enabled"] is True),
-            "reward model": (judge, self[judge + "enable"] and self[judge + "enable_resource_pool"]),
+            "reward model": (REWARD_MODEL, scores_apart),
         }
         pools = [
             Pool(name, section, self.count(section + "nnodes", 0), self.count(section + "n_gpus_per_node", 0))

@@ -38,8 +38,5 @@ class Sft(Ppo):
         settings = Settings(recipe, stack)
         if not (epoch := _EPOCH_LENGTH.search(log)):
             return self.total_steps(recipe, stack)
-        limits = [
-            settings.count("trainer.total_training_steps", 0),
-            int(epoch[1]) * settings.count("trainer.total_epochs"),
-        ]
-        return limits[0] or limits[1] or None
+        by_epochs = int(epoch[1]) * settings.count("trainer.total_epochs")
+        return settings.count("trainer.total_training_steps", by_epochs) or None

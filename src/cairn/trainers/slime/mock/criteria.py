@@ -7,12 +7,12 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
+from cairn.metrics import Metrics
 from cairn.metrics.history import last_step
 from cairn.registry import description
 from cairn.trainers.base import Criterion, FinishedMock
 from cairn.trainers.checkpoints import last_finished
 from cairn.trainers.mock_criteria import (
-    Metrics,
     agreement_within,
     engine_got_updates,
     first_gap,

@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import math
 
-from cairn.trainers.mock_edits import at_most, never, with_hardware
+from cairn.trainers.mock_edits import FEW_WAYS, MOST_WAYS, at_most, never, with_hardware
 from cairn.trainers.slime.mock.edits import Edits
 from cairn.trainers.slime.settings import UNEVEN_STAGES
 
-_FEW_WAYS = "fewer ways exercise the same code"
-_MOST_WAYS = 4  # from the command line
 _DERIVED = ("actor-num-nodes", "actor-num-gpus-per-node", "critic-num-nodes", "critic-num-gpus-per-node")
 _ENGINE_SPLITS = [f"{engine}-{kind}-parallel-size" for engine in ("sglang", "vllm") for kind in ("data", "pipeline")]
 
@@ -18,14 +16,14 @@ def shrink_devices(edits: Edits, nodes: int) -> int:
     """Return the number of data-parallel ranks."""
     kinds, real = ("tensor-model", "pipeline-model", "context", "expert-model", "expert-tensor"), edits.real.pools
     tensor, pipeline, context, expert, _ = (
-        edits.cap(f"{kind}-parallel-size", 2, _FEW_WAYS, at_most(_MOST_WAYS)) for kind in kinds
+        edits.cap(f"{kind}-parallel-size", 2, FEW_WAYS, at_most(MOST_WAYS)) for kind in kinds
     )
     experts = expert * edits.size("expert-tensor-parallel-size", tensor) if edits.get("num-experts") else 1
     for flag in UNEVEN_STAGES:
         edits.remove(flag, "the mock splits the layers evenly")
     for flag in _ENGINE_SPLITS:
         edits.remove(flag, "the mock engine is one process")
-    engine = edits.cap("rollout-num-gpus-per-engine", 2, _FEW_WAYS, at_most(_MOST_WAYS)) if real.rollout else 1
+    engine = edits.cap("rollout-num-gpus-per-engine", 2, FEW_WAYS, at_most(MOST_WAYS)) if real.rollout else 1
     has_own_pool = bool(real.rollout and not real.colocate)
     # An engine stays on one node. Of two nodes, either each does both, or one trains and the other generates.
     on_nodes = engine * nodes if not has_own_pool else engine if nodes > 1 else 1

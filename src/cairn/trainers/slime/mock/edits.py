@@ -9,8 +9,6 @@ from cairn.trainers.base import Change
 from cairn.trainers.mock_edits import ORIGIN, MockEdits
 from cairn.trainers.slime.settings import read_settings, settings_with
 
-SMALL = "sized for a CPU"
-
 
 class Edits(MockEdits):
     def __init__(self, recipe: Recipe, root: Path | None) -> None:

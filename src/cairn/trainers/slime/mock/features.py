@@ -5,7 +5,7 @@ from __future__ import annotations
 from cairn.trainers.mock_edits import never
 from cairn.trainers.slime.flags import is_mindspeeds
 from cairn.trainers.slime.mock.edits import Edits
-from cairn.trainers.slime.settings import REPLAY
+from cairn.trainers.slime.settings import REPLAY, VIRTUAL_STAGES
 
 _REFUSED = {
     "multimodal-keys": "shows this trainer no pictures",
@@ -19,10 +19,7 @@ _REFUSED = {
 }
 # By feature: its flags, and why the mock runs without them.
 _UNAVAILABLE = {
-    "virtual-pipeline": (
-        ("num-layers-per-virtual-pipeline-stage", "num-virtual-stages-per-pipeline-rank"),
-        "the mock splits the layers evenly, once",
-    ),
+    "virtual-pipeline": (VIRTUAL_STAGES, "the mock splits the layers evenly, once"),
     "quantization": (
         ("fp8-format", "fp8-param-gather", "sglang-quantization", "vllm-quantization"),
         "the mock device has no quantized kernels",

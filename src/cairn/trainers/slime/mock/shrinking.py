@@ -8,11 +8,11 @@ from pathlib import Path
 
 from cairn.recipe import Recipe
 from cairn.trainers.base import MIN_MOCK_STEPS, MockConfig
-from cairn.trainers.mock_edits import always, at_most, between, never
+from cairn.trainers.mock_edits import SMALL, at_most, between, never
 from cairn.trainers.slime.command import address_variable
 from cairn.trainers.slime.flags import ENGINES
 from cairn.trainers.slime.mock.devices import shrink_devices
-from cairn.trainers.slime.mock.edits import SMALL, Edits
+from cairn.trainers.slime.mock.edits import Edits
 from cairn.trainers.slime.mock.features import find_features, refuse_what_cannot_be_mocked, turn_off_what_is_unavailable
 from cairn.trainers.slime.mock.inputs import describe_data, describe_model
 from cairn.trainers.slime.settings import REPLAY
@@ -90,5 +90,5 @@ def _shrink_schedule(edits: Edits, asked: int | None, *, is_async: bool) -> int:
             edits.set(flag, 0, "the run is too short for a warm-up", between(0, steps - 1))
     for flag in ("lr", "critic-lr"):
         if edits.get(flag):
-            edits.set(flag, _LEARNING_RATE, "so that a few steps move a tiny model", always)
+            edits.set(flag, _LEARNING_RATE, "so that a few steps move a tiny model")
     return steps

@@ -31,7 +31,7 @@ from cairn.trainers.verl.importer.departures import add_packages, note_refused_s
 from cairn.trainers.verl.importer.entries import DAPO_ENTRY, ENTRIES, SFT_ON_RAY, choose_entry
 from cairn.trainers.verl.ppo import Ppo
 from cairn.trainers.verl.programs import SFT, config_of
-from cairn.trainers.verl.settings import ACTOR, MAX_RESP_LEN, OVERLONG, ROLLOUT, TEACHERS, Settings
+from cairn.trainers.verl.settings import ACTOR, MAX_RESP_LEN, OVERLONG, ROLLOUT, Settings, named_teachers
 from cairn.trainers.verl.sft import Sft
 from cairn.versions import version_order
 
@@ -150,8 +150,7 @@ def _resolve_references(draft: Draft) -> None:
 
 
 def _place_models(draft: Draft, view: Settings) -> None:
-    teachers = {key.removeprefix(TEACHERS).partition(".")[0] for key in view.given if key.startswith(TEACHERS)}
-    roles = ["model", "critic", "reward", "teacher", *sorted(teachers - {"teacher_model"})]
+    roles = ["model", "critic", "reward", "teacher", *named_teachers(view.given)]
     keys = {role: model_key(view, role) or "" for role in roles}
     paths = {role: entry for role, key in keys.items() if (entry := _take(draft, view, key))}
     for role, entry in paths.items():

@@ -5,12 +5,9 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
-from cairn.trainers.mock_edits import at_most, never
+from cairn.trainers.mock_edits import FEW_WAYS, MOST_WAYS, at_most, never
 from cairn.trainers.verl.mock.edits import Edits
-from cairn.trainers.verl.settings import ACTOR, REF, REWARD_MODEL, ROLLOUT, TEACHERS
-
-_FEW_WAYS = "fewer ways exercise the same code"
-_MOST_WAYS = 4  # from the command line
+from cairn.trainers.verl.settings import ACTOR, REF, REWARD_MODEL, ROLLOUT, TEACHERS, named_teachers
 
 
 @dataclass(frozen=True)
@@ -60,7 +57,7 @@ def _fewest_ways(edits: Edits, key: str) -> int:
     """Lower a parallel size to 2, or for a real model to the least factor of its heads or layers."""
     size = edits.size(key)
     ways = next((ways for ways in range(2, 17) if size % ways == 0), size) if edits.real_inputs else 2
-    return edits.cap(key, ways, _FEW_WAYS, at_most(_MOST_WAYS))
+    return edits.cap(key, ways, FEW_WAYS, at_most(MOST_WAYS))
 
 
 def _shrink_rollout(edits: Edits) -> int:
@@ -115,8 +112,7 @@ def _shrink_reward_model(edits: Edits, nodes: int) -> tuple[int, int]:
 
 
 def teacher_names(edits: Edits) -> list[str]:
-    names = {key.removeprefix(TEACHERS).partition(".")[0] for key in edits.keys("", under=TEACHERS)}
-    return (sorted(names - {"teacher_model"}) or ["teacher_model"]) if edits.settings.distils else []
+    return (named_teachers(edits.keys("")) or ["teacher_model"]) if edits.settings.distils else []
 
 
 def _shrink_teachers(edits: Edits, nodes: int) -> int:

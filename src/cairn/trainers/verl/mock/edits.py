@@ -27,8 +27,8 @@ class Edits(MockEdits):
     def use(self, recipe: Recipe) -> None:
         self.recipe, self.settings = recipe, Settings(recipe, self._stack)
 
-    def keys(self, *endings: str, under: str = "") -> list[str]:
+    def keys(self, *endings: str) -> list[str]:
         """Return the recipe's settings, not null, that end so. verl repeats one size under many parents."""
         own = self.settings.own_config
         written = dict.fromkeys([*self.settings.given, *(own.values if own else ())])
-        return [key for key in written if key.endswith(endings) and key.startswith(under) and self.get(key) is not None]
+        return [key for key in written if key.endswith(endings) and self.get(key) is not None]

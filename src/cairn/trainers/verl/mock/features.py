@@ -6,7 +6,7 @@ from typing import Any
 
 from cairn.findings import InputError, error
 from cairn.stack import Stack
-from cairn.trainers.mock_edits import never
+from cairn.trainers.mock_edits import SMALL, never
 from cairn.trainers.verl.mock.edits import Edits
 from cairn.trainers.verl.settings import ACTOR, MODEL, REWARD_MODEL, ROLLOUT
 
@@ -60,7 +60,7 @@ def uses_tools(edits: Edits) -> bool:
 
 def prepare_training_features(edits: Edits, steps: int, world: int) -> None:
     """Handle what SFT and RL share."""
-    if edits.size(f"{MODEL}lora_rank", 0) or edits.size(f"{MODEL}lora.rank", 0):
+    if edits.settings.has_lora():
         edits.features.append("lora")
     key = "global_profiler.steps"
     profilers = [name for name in edits.keys("profiler.enable") if edits.get(name)]
@@ -105,7 +105,7 @@ def _prepare_tools(edits: Edits) -> dict[str, Any]:
         edits.skip("tools", f"the mock engine writes calls only as {' or '.join(_TOOL_FORMATS)}, not as {form}")
         return {}
     edits.features.append("tools")
-    edits.cap(f"{_TURNS}max_tool_response_length", TOOL_RESULT_CHARACTERS, "sized for a CPU", never)
+    edits.cap(f"{_TURNS}max_tool_response_length", TOOL_RESULT_CHARACTERS, SMALL, never)
     limits = (edits.size(f"{_TURNS}max_assistant_turns", 99) - 1, edits.size(f"{_TURNS}max_user_turns", 99))
     return {"tool_format": form, "tool_calls": min(MOST_TOOL_CALLS, *limits)}
 

@@ -6,10 +6,10 @@ import math
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from cairn.metrics import Metrics
 from cairn.trainers.base import Criterion, FinishedMock
-from cairn.trainers.checkpoints import TRACKER
+from cairn.trainers.checkpoints import last_finished
 from cairn.trainers.mock_criteria import (
-    Metrics,
     agreement_within,
     engine_got_updates,
     first_gap,
@@ -31,10 +31,14 @@ _DISTILLATION_LOSS = "actor/distillation/loss"
 _WEIGHT_FILES = (".pt", ".distcp", ".safetensors")
 
 
+def _trained(run: FinishedMock) -> Metrics:
+    return {step: values for step, values in sorted(run.metrics.items()) if step > 0}  # step 0 only validates
+
+
 def judge(run: FinishedMock) -> list[Criterion]:
     # What the user switched off with --set (saving, validation) is not asked for.
     settings, metrics = run.recipe.settings, run.metrics
-    trained = {step: values for step, values in sorted(metrics.items()) if step > 0}  # step 0 only validates
+    trained = _trained(run)
     if not run.steps:
         return [_no_training(metrics), *_first_sync(run), _validation(metrics[max(metrics)] if metrics else {})]
     agreement = _agreement_where_measured(run)
@@ -51,7 +55,7 @@ def judge(run: FinishedMock) -> list[Criterion]:
 
 def judge_asynchronous(run: FinishedMock) -> list[Criterion]:
     """Its samples are meant to come from older weights, so the engine's own notes show the sync."""
-    trained = {step: values for step, values in sorted(run.metrics.items()) if step > 0}
+    trained = _trained(run)
     if not run.steps:
         return judge(run)
     # The fully asynchronous trainer reports an update with the sync after the next, so its first step may have none.
@@ -67,7 +71,7 @@ def judge_asynchronous(run: FinishedMock) -> list[Criterion]:
 
 
 def judge_sft(run: FinishedMock) -> list[Criterion]:
-    trained = {step: values for step, values in sorted(run.metrics.items()) if step > 0}
+    trained = _trained(run)
     losses, norms = series_of(trained, "train/loss"), series_of(trained, "train/grad_norm")
     criteria = [steps_taken(trained, run.steps, run.resumed_from)]
     if gap := first_gap(losses, "the loss") or first_gap(norms, "the gradient norm"):
@@ -93,10 +97,8 @@ def _agreement_where_measured(run: FinishedMock) -> list[Criterion]:
         or settings.get(f"{ROLLOUT}calculate_log_probs") is False
     ):
         return []
-    trained = {step: values for step, values in sorted(run.metrics.items()) if step > 0}
-    return [
-        _agreement(trained, loads_weights=not str(settings.get(f"{ROLLOUT}load_format") or "dummy").startswith("dummy"))
-    ]
+    load_format = str(settings.get(f"{ROLLOUT}load_format") or "dummy")
+    return [_agreement(_trained(run), loads_weights=not load_format.startswith("dummy"))]
 
 
 def engine_agrees(run: FinishedMock) -> bool | None:
@@ -170,10 +172,9 @@ def _validation(last_step: Mapping[str, float]) -> Criterion:
 def _checkpoint(run: Path, step: int) -> Criterion:
     folder = Path("checkpoints", f"global_step_{step}")
     files = [file for file in model_folder(run / folder).rglob("*") if file.suffix in _WEIGHT_FILES]
-    tracker = run / folder.with_name(TRACKER)  # verl writes it last
     if not files or not all(file.stat().st_size for file in files):
         fix = "Check trainer.save_freq and the actor's checkpoint.save_contents."
         return Criterion("mock-checkpoint", False, f"{folder} holds no weights, or an empty file", fix)
-    if not tracker.is_file() or tracker.read_text(errors="replace").strip() != str(step):
+    if last_finished(run / folder.parent) != step:
         return Criterion("mock-checkpoint", False, f"{folder} was never marked complete", "See the end of the log.")
     return Criterion("mock-checkpoint", True, f"a checkpoint was written ({folder})")

@@ -10,11 +10,11 @@ from cairn.recipe import model_config
 from cairn.sizes import GIB
 from cairn.trainers.base import MemoryNeed
 from cairn.trainers.mock_edits import between
+from cairn.trainers.tiny_model import flattened
 from cairn.trainers.verl.mock.devices import Topology
 from cairn.trainers.verl.mock.edits import Edits
-from cairn.trainers.verl.settings import ACTOR, MODEL, REF, ROLLOUT
+from cairn.trainers.verl.settings import ACTOR, BUCKET, REF, ROLLOUT
 
-BUCKET = f"{ROLLOUT}checkpoint_engine.update_weights_bucket_megabytes"
 _VALIDATION_ROWS = 8
 _FLOAT32 = 4  # bytes
 _FASTER = "float32: on most CPUs, 16-bit products are many times slower"
@@ -64,7 +64,7 @@ def fit_bucket(edits: Edits, root: Path | None) -> None:
 def memory_needs(edits: Edits, root: Path | None, topology: Topology, tokens: int) -> tuple[MemoryNeed, ...]:
     """Estimate the peak on this machine, which holds all mock devices. `tokens` are those of a micro-batch."""
     recipe, settings = edits.original, edits.settings
-    lora = edits.size(f"{MODEL}lora_rank", 0) or edits.size(f"{MODEL}lora.rank", 0)
+    lora = settings.has_lora()
     replicas = topology.world // edits.size(f"{ROLLOUT}tensor_model_parallel_size")
     shard_groups = topology.world // edits.size(f"{ACTOR}fsdp_config.fsdp_size", topology.world)
     trained = _LORA_COPIES if lora or settings.evaluates_only else _TRAINED_COPIES
@@ -89,5 +89,5 @@ def memory_needs(edits: Edits, root: Path | None, topology: Topology, tokens: in
 
 
 def _dimension(model: str, root: Path | None, name: str) -> int:
-    size = (model_config(model, root) or {}).get(name)
+    size = flattened(model_config(model, root) or {}).get(name)
     return size if type(size) is int else 0

@@ -8,7 +8,7 @@ from pathlib import Path
 from cairn.recipe import Recipe
 from cairn.stack import Stack
 from cairn.trainers.base import MockConfig
-from cairn.trainers.mock_edits import at_most, between, never
+from cairn.trainers.mock_edits import SMALL, at_most, between, never
 from cairn.trainers.verl.mock.data import describe_data
 from cairn.trainers.verl.mock.devices import shrink_devices
 from cairn.trainers.verl.mock.edits import Edits
@@ -23,7 +23,6 @@ from cairn.trainers.verl.mock.shrink import TRAIN_ROWS, mock_config, raise_learn
 
 _TINY_BATCH, _REAL_BATCH, _ROW_TOKENS, _MICRO_BATCH_TOKENS = 32, 4, 96, 512
 _POSITIONS = 4096  # room for the prompts of a run that starts from this one's checkpoint
-_SMALL = "sized for a CPU"
 
 
 def shrink(recipe: Recipe, stack: Stack, root: Path | None, steps: int | None, nodes: int, real: bool) -> MockConfig:
@@ -34,17 +33,17 @@ def shrink(recipe: Recipe, stack: Stack, root: Path | None, steps: int | None, n
     batch = edits.set(
         "data.train_batch_size",
         math.lcm(2 * topology.world, _REAL_BATCH if real else _TINY_BATCH),
-        _SMALL,
+        SMALL,
         lambda rows: at_most(TRAIN_ROWS)(rows) and rows % (2 * topology.world) == 0,
     )
     if not edits.get("data.use_dynamic_bsz"):
         edits.set("data.micro_batch_size_per_gpu", batch // topology.world // 2, "two micro-batches on a device", never)
     if not real:  # a lower limit would cut or refuse real rows
         room = _ROW_TOKENS + sum(len(str(edits.get(key))) for key in edits.keys("chat_template"))
-        edits.set("data.max_length", room, _SMALL, between(room, _POSITIONS))
+        edits.set("data.max_length", room, SMALL, between(room, _POSITIONS))
     tokens = max(edits.size("data.max_length"), _MICRO_BATCH_TOKENS)
     if edits.get("data.use_dynamic_bsz"):
-        edits.set("data.max_token_len_per_gpu", tokens, _SMALL, between(edits.size("data.max_length"), math.inf))
+        edits.set("data.max_token_len_per_gpu", tokens, SMALL, between(edits.size("data.max_length"), math.inf))
     rows = min(edits.size("data.train_max_samples", TRAIN_ROWS), TRAIN_ROWS)
     steps = shrink_schedule(edits, steps, 1 if real else rows // batch)
     edits.set("data.num_workers", 0, "each worker is a process", between(0, 4))

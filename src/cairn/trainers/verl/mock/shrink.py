@@ -12,7 +12,7 @@ from cairn.recipe import Recipe, model_config, weights_folder
 from cairn.recipe.models import is_tiny
 from cairn.stack import Stack
 from cairn.trainers.base import MIN_MOCK_STEPS, MockConfig
-from cairn.trainers.mock_edits import always, at_most, between, never, with_hardware
+from cairn.trainers.mock_edits import SMALL, always, at_most, between, never, with_hardware
 from cairn.trainers.tiny_model import parts_of
 from cairn.trainers.verl.mock.data import describe_data
 from cairn.trainers.verl.mock.devices import Topology, shrink_devices, teacher_names
@@ -27,9 +27,9 @@ from cairn.trainers.verl.mock.features import (
     uses_tools,
 )
 from cairn.trainers.verl.mock.models import describe_models
-from cairn.trainers.verl.mock.real_inputs import BUCKET, compute_in_float32, fit_bucket, limit_rows, memory_needs
+from cairn.trainers.verl.mock.real_inputs import compute_in_float32, fit_bucket, limit_rows, memory_needs
 from cairn.trainers.verl.programs import FULLY_ASYNC
-from cairn.trainers.verl.settings import ACTOR, ALL_PROMPTS, ROLLOUT, TEACHERS
+from cairn.trainers.verl.settings import ACTOR, ALL_PROMPTS, BUCKET, ROLLOUT, TEACHERS
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,6 @@ _LEARNING_RATE = 3e-4
 _MOST_SAMPLES, _MOST_GROUP, _MOST_PROMPT_TOKENS, _MOST_BUCKET_MIB, _MOST_WORKERS = 2048, 64, 512, 64, 4
 
 _REPLY = "CAIRN_MOCK_REPLY"
-_SMALL = "sized for a CPU"
 _ONE_PROCESS = "each worker is a process"
 _OFFLINE_LOGGERS = ("console", "file", "tensorboard")
 _NO_DASHBOARD = "ray_kwargs.ray_init.include_dashboard"
@@ -115,7 +114,7 @@ def mock_config(
 def _shrink_batch(edits: Edits, world: int, sizes: _Sizes) -> int:
     batch_key, mini_key = "data.train_batch_size", f"{ACTOR}ppo_mini_batch_size"
     updates = 2 if edits.settings.prompts_per_step >= 2 * edits.size(mini_key) else 1  # a second one is off-policy
-    group = edits.cap(f"{ROLLOUT}n", sizes.group, _SMALL, at_most(_MOST_GROUP))
+    group = edits.cap(f"{ROLLOUT}n", sizes.group, SMALL, at_most(_MOST_GROUP))
     most_prompts = _MOST_SAMPLES // group
 
     def splits_evenly(prompts: object) -> bool:
@@ -125,18 +124,18 @@ def _shrink_batch(edits: Edits, world: int, sizes: _Sizes) -> int:
     if edits.from_command_line(mini_key) and splits_evenly(edits.get(mini_key)):
         mini = edits.get(mini_key)
     if edits.settings.program == FULLY_ASYNC:
-        edits.cap("async_training.require_batches", 1, _SMALL, never)
-        prompts = mini * edits.set("async_training.trigger_parameter_sync_step", updates, _SMALL, never)
+        edits.cap("async_training.require_batches", 1, SMALL, never)
+        prompts = mini * edits.set("async_training.trigger_parameter_sync_step", updates, SMALL, never)
     else:
-        prompts = edits.set(batch_key, mini * updates, _SMALL, splits_evenly)
+        prompts = edits.set(batch_key, mini * updates, SMALL, splits_evenly)
     mini = prompts // updates if prompts % updates == 0 and splits_evenly(prompts // updates) else prompts
-    mini = edits.set(mini_key, mini, _SMALL, lambda given: splits_evenly(given) and prompts % given == 0)
+    mini = edits.set(mini_key, mini, SMALL, lambda given: splits_evenly(given) and prompts % given == 0)
     if edits.settings.uses_v1 and edits.settings.rollout_pool:
-        edits.set("trainer.v1.separate_async.parameter_sync_step", prompts // mini, _SMALL, never)
+        edits.set("trainer.v1.separate_async.parameter_sync_step", prompts // mini, SMALL, never)
     for key in edits.keys("data.gen_batch_size") if edits.settings.program != FULLY_ASYNC else ():
-        edits.set(key, prompts, _SMALL, never)
+        edits.set(key, prompts, SMALL, never)
     for key in edits.keys("critic.ppo_mini_batch_size"):
-        edits.set(key, mini, _SMALL, never)
+        edits.set(key, mini, SMALL, never)
     per_device = mini * group // world
     micro = per_device // math.gcd(per_device, 2)
     for key in edits.keys("micro_batch_size_per_gpu"):
@@ -148,7 +147,7 @@ def _shrink_batch(edits: Edits, world: int, sizes: _Sizes) -> int:
         )
     for key in edits.keys("micro_batch_size"):
         edits.set(key, world, "it must divide the samples", never)
-    edits.cap(f"{ROLLOUT}val_kwargs.n", 2, _SMALL, at_most(_MOST_GROUP))
+    edits.cap(f"{ROLLOUT}val_kwargs.n", 2, SMALL, at_most(_MOST_GROUP))
     return int(prompts)
 
 
@@ -160,27 +159,27 @@ def _shrink_lengths(edits: Edits, sizes: _Sizes) -> int:
     else:
         room = _PROMPT_TOKENS + sum(len(str(edits.get(key))) for key in edits.keys("chat_template"))
         room += _TOOL_SCHEMA_TOKENS * uses_tools(edits) + _OWN_TEXT_TOKENS * bool(edits.get("data.custom_cls.path"))
-        prompt = edits.set("data.max_prompt_length", room, _SMALL, between(room // 2, max(room, _MOST_PROMPT_TOKENS)))
+        prompt = edits.set("data.max_prompt_length", room, SMALL, between(room // 2, max(room, _MOST_PROMPT_TOKENS)))
         response = sizes.response
     response += _TOOL_TURN_TOKENS * MOST_TOOL_CALLS * uses_tools(edits) + len(edits.original.env.get(_REPLY, ""))
-    response = edits.set("data.max_response_length", response, _SMALL, at_most(sizes.longest_response))
+    response = edits.set("data.max_response_length", response, SMALL, at_most(sizes.longest_response))
     total = int(prompt + response)
     teachers = [f"{TEACHERS}{name}.inference." for name in teacher_names(edits)]
     for key in [*edits.keys(".prompt_length"), *(f"{teacher}prompt_length" for teacher in teachers)]:
-        edits.set(key, prompt, _SMALL, never)
+        edits.set(key, prompt, SMALL, never)
     for key in [*edits.keys(".response_length", ".max_resp_len"), *(f"{each}response_length" for each in teachers)]:
-        edits.set(key, response, _SMALL, never)
+        edits.set(key, response, SMALL, never)
     for key in edits.keys("overlong_buffer_cfg.len"):
         share = math.ceil(edits.size(key, 0) * response / real_response)
         edits.set(key, min(share, response), "the same share of a response", at_most(response))
     for key in edits.keys("max_token_len_per_gpu"):
-        edits.set(key, max(total, _MICRO_BATCH_TOKENS), _SMALL, between(total, math.inf))
+        edits.set(key, max(total, _MICRO_BATCH_TOKENS), SMALL, between(total, math.inf))
     for key in edits.keys(".max_model_len"):
         least = total + key.startswith("distillation.")  # a teacher reads the whole sample and adds one token
         least += _OWN_TEXT_TOKENS * key.startswith("reward.")  # a reward function may write a prompt of its own
-        edits.set(key, least, _SMALL, between(least, math.inf))
+        edits.set(key, least, SMALL, between(least, math.inf))
     for key in edits.keys("override_config.max_position_embeddings"):
-        edits.set(key, max(total + 1, _MICRO_BATCH_TOKENS), _SMALL, between(total + 1, math.inf))
+        edits.set(key, max(total + 1, _MICRO_BATCH_TOKENS), SMALL, between(total + 1, math.inf))
     return max([total + 1, *(edits.size(key) for key in edits.keys(".max_model_len"))])
 
 

@@ -6,7 +6,7 @@ from cairn.trainers.verl.programs import PPO
 from cairn.trainers.verl.release import known_releases, load_release
 from cairn.trainers.verl.rules.context import RuleContext
 from cairn.trainers.verl.rules.keys import cann_with
-from cairn.trainers.verl.settings import ACTOR, MAX_RESP_LEN, OVERLONG, ROLLOUT
+from cairn.trainers.verl.settings import ACTOR, MAX_RESP_LEN, OVERLONG, REWARD_MODEL, ROLLOUT
 
 _GROUP_ESTIMATORS = ("grpo", "rloo", "opo", "gdpo", "gpg", "reinforce_plus_plus_baseline")
 _CORRECTION = "algorithm.rollout_correction."
@@ -60,7 +60,7 @@ def work_is_validated(context: RuleContext) -> None:
 
 
 def dynamic_sampling_works(context: RuleContext) -> None:
-    switch, judge = context.setting("algorithm.filter_groups.enable"), "reward.reward_model."
+    switch = context.setting("algorithm.filter_groups.enable")
     if not switch.value or context.is_changed or context.evaluates_only:
         return
     if not context.pads_batches:
@@ -72,9 +72,9 @@ def dynamic_sampling_works(context: RuleContext) -> None:
     elif not context.on("algorithm.filter_groups.metric"):
         fix = "Set algorithm.filter_groups.metric, for example to acc."
         context.error("dynamic-sampling", "Dynamic sampling has no metric to filter by.", switch.where, fix)
-    elif context.on(judge + "enable") and not context.on(judge + "enable_resource_pool"):
+    elif context.on(REWARD_MODEL + "enable") and not context.on(REWARD_MODEL + "enable_resource_pool"):
         message = "Dynamic sampling needs rewards while it samples, which a colocated reward model cannot give."
-        context.error("dynamic-sampling", message, switch.where, f"Set {judge}enable_resource_pool to true.")
+        context.error("dynamic-sampling", message, switch.where, f"Set {REWARD_MODEL}enable_resource_pool to true.")
 
 
 def overlong_penalty_applies(context: RuleContext) -> None:

@@ -9,9 +9,7 @@ from cairn.checks.context import Setting, divisors, either, multiples_near, near
 from cairn.findings import Severity, counted
 from cairn.trainers.verl.programs import FULLY_ASYNC
 from cairn.trainers.verl.rules.context import RuleContext, Unknown
-from cairn.trainers.verl.settings import ACTOR, REF, ROLLOUT
-
-CRITIC = "critic."
+from cairn.trainers.verl.settings import ACTOR, CRITIC, REF, ROLLOUT
 
 
 def _trained(context: RuleContext) -> list[str]:

@@ -12,6 +12,7 @@ from cairn.trainers.verl.release import entries_about
 from cairn.trainers.verl.settings import ACTOR, MODEL, REF, ROLLOUT, Settings
 
 LARGEST_SIZE = 10**12
+UNEVEN_STAGES = ("_pipeline_stage", "pipeline_model_parallel_layout", "_in_pipeline_split", "num_layer_list")
 
 
 class Unknown(Exception):
@@ -147,7 +148,6 @@ class RuleContext(Settings):
 
     def layout(self, role: str = ACTOR) -> Layout:
         section = f"{role}megatron."
-        uneven = ("_pipeline_stage", "pipeline_model_parallel_layout", "_in_pipeline_split", "num_layer_list")
         return Layout(
             devices=self.world,
             tp=self.size(section + "tensor_model_parallel_size"),
@@ -157,7 +157,7 @@ class RuleContext(Settings):
             etp=self.size(section + "expert_tensor_parallel_size", optional=True),
             virtual_stages=self.size(section + "virtual_pipeline_model_parallel_size", optional=True),
             sequence_parallel=self.setting(section + "sequence_parallel"),
-            uneven_stages=any(key.endswith(uneven) and given.value for key, given in self.given.items()),
+            uneven_stages=any(key.endswith(UNEVEN_STAGES) and given.value for key, given in self.given.items()),
         )
 
     def data_parallel(self, role: str = ACTOR) -> Setting:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
+
 from cairn.checks.context import Setting
 from cairn.findings import Severity
 from cairn.trainers.verl.release import known_releases, load_release
 from cairn.trainers.verl.rules.context import RuleContext, Unknown
 from cairn.trainers.verl.rules.keys import cann_with
 from cairn.trainers.verl.rules.rollout import check_position_limit, check_replicas, replica_size
-from cairn.trainers.verl.settings import TEACHER, TEACHERS
+from cairn.trainers.verl.settings import TEACHER, TEACHERS, named_teachers
 
 LOSS = "distillation.distillation_loss."
 # Models of one family pad their vocabulary differently: Qwen2.5 has 151936 and 152064.
@@ -16,9 +18,8 @@ _PADDING = 1024
 
 
 def teachers(context: RuleContext) -> dict[str, str]:
-    """Return each teacher's section by its role. With named teachers, verl drops the one of its YAML."""
-    names = {key.removeprefix(TEACHERS).partition(".")[0] for key in context.given if key.startswith(TEACHERS)}
-    named = {name: f"{TEACHERS}{name}." for name in sorted(names - {"teacher_model"})}
+    """Return each teacher's section by its role."""
+    named = {name: f"{TEACHERS}{name}." for name in named_teachers(context.given)}
     return (named or {"teacher": TEACHER}) if context.distils else {}
 
 
@@ -83,10 +84,8 @@ def teachers_read_whole_samples(context: RuleContext) -> None:
             context.error(
                 "teacher-length", message, context.blame(length, longest), f"Set {length.name} to {longest.value + 1}."
             )
-        try:
+        with contextlib.suppress(Unknown):
             check_position_limit(context, section + "inference.", role)
-        except Unknown:
-            continue
 
 
 def teachers_score_at_temperature_one(context: RuleContext) -> None:

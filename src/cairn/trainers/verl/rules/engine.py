@@ -7,7 +7,8 @@ import contextlib
 from cairn.checks.context import Setting
 from cairn.checks.vllm_flags import check_vllm_options
 from cairn.trainers.verl.rules.context import RuleContext, Unknown
-from cairn.trainers.verl.settings import ROLLOUT, TEACHER, TEACHERS
+from cairn.trainers.verl.rules.distillation import teachers
+from cairn.trainers.verl.settings import ROLLOUT
 
 _PASSED_ON = (
     *("dtype", "load_format", "max_model_len", "max_num_seqs", "max_num_batched_tokens", "logprobs_mode"),
@@ -17,10 +18,7 @@ _KEYS = {**{name: name for name in _PASSED_ON}, "tensor_parallel_size": "tensor_
 
 
 def _sections(context: RuleContext) -> list[str]:
-    sections = [ROLLOUT]
-    if context.distils:
-        named = {f"{TEACHERS}{key.partition('.')[0]}." for key in context.below(TEACHERS)} - {TEACHER}
-        sections += [f"{teacher}inference." for teacher in sorted(named) or [TEACHER]]
+    sections = [ROLLOUT, *(f"{teacher}inference." for teacher in teachers(context).values())]
     if context["reward.reward_model.enable"]:
         sections.append(context.name("reward.reward_model.rollout") + ".")
     return [section for section in sections if context[section + "name"] == "vllm"]

@@ -18,14 +18,12 @@ from cairn.checks.training_memory import (
 )
 from cairn.inputs.shape import Shape
 from cairn.sizes import GIB
-from cairn.trainers.verl.rules.batch import CRITIC
 from cairn.trainers.verl.rules.context import RuleContext, Unknown
 from cairn.trainers.verl.rules.distillation import teachers
 from cairn.trainers.verl.rules.passes import work
 from cairn.trainers.verl.rules.rollout import context_length
-from cairn.trainers.verl.settings import ACTOR, MODEL, REF, REWARD_MODEL, ROLLOUT
+from cairn.trainers.verl.settings import ACTOR, BUCKET, CRITIC, REF, REWARD_MODEL, ROLLOUT
 
-BUCKET = ROLLOUT + "checkpoint_engine.update_weights_bucket_megabytes"
 OPTIMIZER = "optim.override_optimizer_config."
 _FULL_WIDTH = ("fp32", "float32")
 
@@ -55,13 +53,8 @@ def _gradient_bytes(context: RuleContext, role: str) -> int:
     return 2 if in_fp32 is False else 4
 
 
-def has_lora(context: RuleContext, role: str) -> bool:
-    model = "critic.model." if role == CRITIC else MODEL
-    return bool(context[model + "lora_rank"] or context[model + "lora.rank"])
-
-
 def _training_state(context: RuleContext, shape: Shape, role: str) -> TrainingState:
-    lora = has_lora(context, role)
+    lora = context.has_lora(role)
     context.data_parallel(role)  # sizes that do not divide have no estimate
     if context.megatron:
         fraction = context.setting(role + OPTIMIZER + "optimizer_offload_fraction").value

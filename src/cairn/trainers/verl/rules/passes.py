@@ -6,9 +6,8 @@ import math
 
 from cairn.checks.context import Setting
 from cairn.checks.training_memory import Work
-from cairn.trainers.verl.rules.batch import CRITIC
 from cairn.trainers.verl.rules.context import RuleContext
-from cairn.trainers.verl.settings import ACTOR, MODEL, REF, ROLLOUT
+from cairn.trainers.verl.settings import ACTOR, CRITIC, MODEL, REF, ROLLOUT
 
 _CHUNK, _FUSED_CHUNK = 2048, 512  # tokens
 TRANSFORMER = "megatron.override_transformer_config."

@@ -6,7 +6,7 @@ from cairn.files import read_yaml
 from cairn.findings import InputError, did_you_mean
 from cairn.trainers.verl.programs import FULLY_ASYNC, ONE_STEP_OFF, PPO
 from cairn.trainers.verl.rules.context import RuleContext
-from cairn.trainers.verl.settings import ACTOR, ALL_PROMPTS, ROLLOUT
+from cairn.trainers.verl.settings import ACTOR, ALL_PROMPTS, REWARD_MODEL, ROLLOUT
 
 _HYBRID, _SYNC = "actor_rollout_ref.hybrid_engine", ROLLOUT + "checkpoint_engine.backend"
 _DEMANDS: dict[str, dict[str, object]] = {
@@ -38,16 +38,14 @@ def weights_reach_the_pool(context: RuleContext) -> None:
         message = f"{backend} shares memory with the trainer, and the engines are on other devices."
         where = context.blame(backend, "trainer.v1.trainer_mode")
         context.error("entry-setting", message, where, f"Set {backend.name} to nccl, which on NPUs is HCCL.")
-    judge = "reward.reward_model."
     if (
         context.program != ONE_STEP_OFF
-        and context.on(judge + "enable")
-        and not context.on(judge + "enable_resource_pool")
+        and context.on(REWARD_MODEL + "enable")
+        and not context.on(REWARD_MODEL + "enable_resource_pool")
     ):
         message = "The rollout never pauses, so a reward model cannot share its devices."
-        context.error(
-            "entry-setting", message, context.blame(judge + "enable"), f"Set {judge}enable_resource_pool to true."
-        )
+        fix = f"Set {REWARD_MODEL}enable_resource_pool to true."
+        context.error("entry-setting", message, context.blame(REWARD_MODEL + "enable"), fix)
 
 
 def separate_batches_add_up(context: RuleContext) -> None:

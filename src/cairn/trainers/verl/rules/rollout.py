@@ -9,7 +9,7 @@ from cairn.checks.context import Setting, divisors, nearest, set_to
 from cairn.checks.environment import variables
 from cairn.checks.inference import check_engine_heads, splits_heads
 from cairn.trainers.verl.rules.context import RuleContext, Unknown
-from cairn.trainers.verl.settings import ACTOR, MODEL, ROLLOUT
+from cairn.trainers.verl.settings import ACTOR, BUCKET, MODEL, ROLLOUT
 from cairn.versions import at_least
 
 _MIB = 2**20
@@ -135,7 +135,7 @@ def weight_bytes(context: RuleContext) -> int:
 
 
 def largest_tensor_fits_bucket(context: RuleContext) -> None:
-    bucket, shape = context.size(ROLLOUT + "checkpoint_engine.update_weights_bucket_megabytes"), context.check.shape()
+    bucket, shape = context.size(BUCKET), context.check.shape()
     # From 0.8.0 only the path through shared memory has the limit, and a GPU never takes it.
     fatal = not context.release.since("0.8.0")
     # To a pool of engines the weights go over HCCL, in 16 bits, and before 0.9.0 only in whole tensors.
