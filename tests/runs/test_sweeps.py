@@ -7,12 +7,15 @@ from fixtures.watching import Watcher
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from cairn.cli import sweeping
+from cairn.cli.flags import View
 from cairn.files import read_yaml
 from cairn.findings import CairnError, InputError
 from cairn.recipe import Overrides
 from cairn.run_options import RunOptions
 from cairn.runs.creating import create_run
 from cairn.runs.folder import locate_run
+from cairn.runs.sweep_lock import claim_sweep
 from cairn.runs.sweeps.grid import RecipeSource, combinations, split_values
 from cairn.runs.sweeps.planning import plan_sweep
 
@@ -130,6 +133,19 @@ def test_a_sweep_may_grow_but_not_change(plan, with_reward, cairn):
     assert "reward.sha256" in evidence(f"{LR}=1e-6")
     [finding] = refusal(lambda: locate_run("s", cairn.data))
     assert "is a sweep" in finding.message and finding.evidence[1].endswith(f"{LR}=3e-06")
+
+
+def test_runs_that_another_call_made_during_the_planning_are_not_made_again(plan, cairn, recipe_file, monkeypatch):
+    def claim_after_another_call(name, root):
+        create_all(plan("data.seed=1,2"))
+        return claim_sweep(name, root)
+
+    monkeypatch.setattr(sweeping, "claim_sweep", claim_after_another_call)
+    source, grid = RecipeSource(read_yaml(recipe_file), recipe_file, Overrides()), combinations(["data.seed=1,2"])
+    options, view = RunOptions(runtime="local", name="s"), View(detach=False, verbose=False, quiet=False, on_end=None)
+    result = sweeping.run_sweep(source, grid, cairn.data, options, view)
+    assert result.exit_code == 0
+    assert sorted(run["dir"] for run in result.data["runs"]) == list(map(str, Watcher(cairn).folders()))
 
 
 def test_runs_share_the_host_and_a_stopped_sweep_is_finished_by_the_same_command(cairn, words, watch, record):

@@ -139,9 +139,15 @@ def run_sweep(source: RecipeSource, grid: list[Combination], root: Path, options
     if options.runtime == "local" and (pod := this_pod(os.environ)) and pod.size > 1:
         message = f"This is one of the {pod.size} pods of a job, which share one run."
         raise InputError(error("usage", message, "--sweep", "Submit a job for each combination, with --set."))
-    with working(f"Checking {counted(len(grid), 'combination')}"):
-        sweep = plan_sweep(source, grid, root, options)
+
+    def plan() -> Sweep:
+        with working(f"Checking {counted(len(grid), 'combination')}"):
+            return plan_sweep(source, grid, root, options)
+
+    sweep = plan()  # before the claim, so that a refusal writes nothing
     with claim_sweep(sweep.name, root) as lock:
+        if sweep.is_outdated:  # another call had the claim meanwhile
+            sweep = plan()
         print_findings(sweep.warnings, sys.stderr)
         for resolved in {member.resolved.stack.describe(): member.resolved for member in sweep.members}.values():
             announce_stack(resolved)

@@ -40,6 +40,11 @@ class Sweep:
     root: Path
     members: list[Member]
     warnings: list[Finding] = field(default_factory=list)
+    earlier: list[Run] = field(default_factory=list)  # the runs of its name, when it was planned
+
+    @property
+    def is_outdated(self) -> bool:
+        return named_runs(self.name, self.root) != self.earlier
 
 
 def default_name(recipe: Path, options: RunOptions) -> str:
@@ -55,7 +60,8 @@ def _member(source: RecipeSource, combination: Combination, root: Path, options:
 
 
 def _pair_with_runs(sweep: Sweep, source: RecipeSource, keys: Sequence[str], options: RunOptions) -> None:
-    for run in named_runs(sweep.name, sweep.root):
+    sweep.earlier = named_runs(sweep.name, sweep.root)
+    for run in sweep.earlier:
         values = run.record.sweep
         if values.keys() != sweep.members[0].values.keys():
             raise name_taken(sweep.name, run)
