@@ -6,9 +6,10 @@ import shutil
 import pytest
 
 from cairn.images import plan_build
+from cairn.images.pins import pins_for, pins_text
 from cairn.paths import IMAGES
 from cairn.runs.folder import open_run
-from cairn.runs.kept_stack import trusted_stack
+from cairn.runs.kept_stack import stack_files, trusted_stack
 from cairn.stack import host_arch, resolve_stack
 
 LOCK = f"locks/verl-8.5.1-{host_arch()}.json"
@@ -57,6 +58,16 @@ def test_a_record_alone_gets_todays_row_and_lists_the_difference(cairn, earlier_
     assert stack_differences(result) == {"stack.versions.megatron-core": ("0.16.9", "0.16.2")}
 
 
+def test_a_table_is_among_a_stacks_files_only_if_it_is_the_users_own(tmp_path, monkeypatch):
+    shutil.copytree(IMAGES / "locks", tmp_path / "locks")
+    shutil.copy(IMAGES / "stacks.yaml", tmp_path)
+    monkeypatch.setenv("CAIRN_STACKS", str(tmp_path))
+    stack = resolve_stack("verl", "8.5.1")
+    (tmp_path / "tables").mkdir()
+    (tmp_path / (table := f"tables/vllm-{stack.versions['vllm']}.json")).write_text("{}")
+    assert list(map(str, stack_files(stack, [stack.arch]))) == ["stacks.yaml", LOCK, table]
+
+
 def test_a_resume_on_another_stack_keeps_both(cairn, start, record):
     folder = start("--steps", 2).folder
     assert cairn("resume", folder, "--steps", 3, "--cann", "9.1", "--json").returncode == 0
@@ -66,8 +77,6 @@ def test_a_resume_on_another_stack_keeps_both(cairn, start, record):
 
 
 def test_the_runs_pins_beat_those_of_cairn_lock(cairn, start, monkeypatch):
-    from cairn.images.pins import pins_for, pins_text
-
     folder, key = start("--steps", 2).folder, "git https://git.invalid/a.git main"
     (folder / "stack/cairn.lock").write_text(pins_text({key: {"commit": "a" * 40}}))
     (cairn.folder / "cairn.lock").write_text(pins_text({key: {"commit": "b" * 40}}))

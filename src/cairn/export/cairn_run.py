@@ -17,7 +17,6 @@ from cairn.export.portable import Portable, model_elsewhere, model_place
 from cairn.files import read_bytes
 from cairn.findings import Finding, warning
 from cairn.images import plan_build
-from cairn.images.lock import lock_path
 from cairn.images.pins import PINS_FILE, pins_for, pins_text
 from cairn.paths import IMAGES
 from cairn.plan import ResolvedRun
@@ -27,7 +26,7 @@ from cairn.recipe.code import Code, CodeFile
 from cairn.recipe.models import is_folder
 from cairn.recipe.recipe import CODE
 from cairn.registry import code_folder, own_trainers, trainer_folders
-from cairn.stack.package_tables import table_path
+from cairn.runs.kept_stack import stack_files
 
 _RECIPE, _STACK, _TRAINERS = "recipe", "stack", "trainers"  # in JOB
 
@@ -68,10 +67,7 @@ def _files(run: ResolvedRun) -> Code:
     if reward := run.recipe.loose_reward:
         named[f"{_RECIPE}/{reward.file.name}"] = reward.file
     if stack.folder != IMAGES:
-        tables = (table_path(stack, package) for package in ("transformers", "vllm"))
-        for file in (stack.folder / "stacks.yaml", lock_path(stack), *filter(Path.exists, tables)):
-            if file.is_relative_to(stack.folder):
-                named[f"{_STACK}/{file.relative_to(stack.folder)}"] = file
+        named |= {f"{_STACK}/{place}": file for place, file in stack_files(stack, [stack.arch]).items()}
     for folder in _own_trainers(run):
         for file in sorted(filter(Path.is_file, folder.rglob("*"))):
             if not any(part[0] == "." or part == "__pycache__" for part in file.relative_to(folder).parts):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -24,19 +24,23 @@ STACK = "stack"
 _HOST = re.compile(r"\w+://[^/\s'\"]*")
 
 
+def stack_files(stack: Stack, archs: Iterable[str]) -> dict[Path, Path]:
+    """Return the files that define a stack, by their places in its folder. Shipped tables are not among them."""
+    locks = (lock_path(replace(stack, arch=arch)) for arch in archs)
+    # A table of the user's own is part of the mock image.
+    tables = (table_path(stack, package) for package in ("transformers", "vllm"))
+    files = [stack.folder / "stacks.yaml", *locks, *(table for table in tables if not table.is_relative_to(IMAGES))]
+    return {file.relative_to(stack.folder): file for file in files if file.exists()}
+
+
 def keep_stack(run: Run, stack: Stack) -> None:
     """Copy the last attempt's stack into the run's folder. That of earlier attempts, if it is another, moves aside."""
     kept, new = run.folder / STACK, run.folder / f".{STACK}"
     if stack.folder != kept:
         shutil.rmtree(new, ignore_errors=True)
-        (new / "locks").mkdir(parents=True)
-        locks = (lock_path(replace(stack, arch=arch)) for arch in stack.matrix["archs"])
-        for file in (stack.folder / "stacks.yaml", *filter(Path.exists, locks)):
-            shutil.copyfile(file, new / file.relative_to(stack.folder))
-        for package in ("transformers", "vllm"):  # a table of the user's own is part of the mock image
-            if (table := table_path(stack, package)).exists() and not table.is_relative_to(IMAGES):
-                (new / "tables").mkdir(exist_ok=True)
-                shutil.copyfile(table, new / "tables" / table.name)
+        for place, file in stack_files(stack, stack.matrix["archs"]).items():
+            (new / place).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, new / place)
         if kept.exists():
             kept.rename(run.folder / f"{STACK}-before-attempt-{len(run.record.attempts)}")
         new.rename(kept)
