@@ -7,7 +7,7 @@ import threading
 import pytest
 
 from cairn.findings import CairnError, InputError, MachineError
-from cairn.images import settings, store
+from cairn.images import apt, settings, store
 from cairn.images.index import IndexFile, best_wheel, project_files
 
 from .servers import Index, free_port
@@ -133,6 +133,15 @@ def test_a_mirror_without_its_prefix_is_refused(monkeypatch):
     monkeypatch.setenv("CAIRN_MIRRORS", "mirror.example")
     with pytest.raises(InputError, match="CAIRN_MIRRORS"):
         settings.mirrored("quay.io/a")
+
+
+def test_system_packages_need_an_archive_only_if_the_cache_lacks_them(server, tmp_path):
+    debs = [{"path": "pool/a.deb", "sha256": SHA256, "size": len(DATA)}]
+    with pytest.raises(MachineError, match="CAIRN_MIRRORS turns off every archive"):
+        apt.stage_debs(debs, lambda: [], tmp_path / "debs")
+    fetch(server.url)
+    apt.stage_debs(debs, lambda: [], tmp_path / "debs")
+    assert (tmp_path / "debs/a.deb").read_bytes() == DATA
 
 
 def test_the_wheel_is_the_one_that_an_installer_would_take():

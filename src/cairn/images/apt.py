@@ -81,7 +81,7 @@ def choose_for_image(docker: Docker, image: str, sources: Sequence[Source], want
 
 
 def choose_for_bootstrap(sources: Sequence[Source], arch: str) -> list[Deb]:
-    """Compute a whole small system with Python, chosen by the host's apt, which needs no root for that."""
+    """Choose a whole small system with Python, by the host's apt, which needs no root for that."""
     if not (shutil.which("apt-get") and _KEYRING.exists()):
         raise _no_base("this machine lacks apt or Debian's keys to bootstrap one")
 
@@ -135,6 +135,9 @@ def stage_debs(debs: Sequence[Deb], sources: Callable[[], Sequence[Source]], fol
     """Put the files into `folder`. The archives are looked up only if the cache lacks one."""
     missing = any(not store.stored(deb["sha256"]).exists() for deb in debs)
     archives = list(dict.fromkeys(source[0] for source in sources())) if missing else []
+    if missing and not archives:
+        message = "Cannot get the system packages: CAIRN_MIRRORS turns off every archive that the base names."
+        raise MachineError(error("download", message, fix="Name a mirror there."))
 
     def download(deb: Deb) -> store.Download:
         urls = [f"{archive}/{quote(deb['path'])}" for archive in archives]
