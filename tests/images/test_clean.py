@@ -9,7 +9,7 @@ from cairn.images import image_tag
 from cairn.stack import resolve_stack
 
 KEPT_FOR_GOOD = ["data/weights/a/model.bin", "data/runs/r/run.json", "data/gsm8k/train.parquet", "data/cache/hub/x"]
-CURRENT = ["cache/downloads/abc", "data/cache/mock/model/x"]
+CURRENT = ["cache/downloads/abc", "cache/conda/pkgs/x", "data/cache/mock/model/x"]
 
 
 @pytest.fixture

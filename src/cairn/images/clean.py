@@ -20,7 +20,7 @@ from cairn.images.layers import plan_build
 from cairn.stack import all_stacks
 
 _ALWAYS = ("scratch", "logs", "packages")
-_COSTLY = ("downloads", "git")
+_COSTLY = ("downloads", "git", "conda")
 _BASE = "cairn-base"
 _ENVIRONMENTS = "[mr]*-*"  # the layers mock-* and recipe
 
