@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pyarrow.parquet as pq
 import pytest
 
+from cairn.fetch.caches import cached_copies
 from cairn.findings import CairnError
 
 both_hubs = pytest.mark.parametrize("name", ["huggingface", "modelscope"])
@@ -221,6 +222,13 @@ def test_the_cache_is_found_where_huggingface_hub_puts_it(fetch, hub, tmp_path, 
     put(tmp_path / "moved/models--Acme--Tiny-0.1/snapshots/abc", hub.files)
     put(tmp_path / "moved/models--Acme--Tiny-0.1", {"refs/main": b"abc"})
     assert (fetch()[0].status, hub.requests) == ("linked", [])
+
+
+def test_a_user_with_no_home_is_served_from_the_cache_that_a_variable_names(tmp_path, monkeypatch):
+    monkeypatch.delenv("HOME", raising=False)
+    monkeypatch.setattr("os.getuid", lambda: 54321)
+    put(snapshot := tmp_path / "hf/hub/models--a--b/snapshots/abc", {"config.json": b"{}"})
+    assert [copy.folder for copy in cached_copies("a/b", "model", "abc", tmp_path)] == [snapshot]
 
 
 def test_an_incomplete_cache_gives_what_it_has(fetch, hub, weights, tmp_path):

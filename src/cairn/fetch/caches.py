@@ -18,7 +18,7 @@ class Cached:
     folder: Path
 
 
-def _setting(name: str, default: Path) -> Path:
+def _setting(name: str, default: str | Path) -> Path:
     return expand_home(os.path.expandvars(os.environ.get(name) or default)).absolute()
 
 
@@ -28,7 +28,7 @@ def cached_copies(repo: str, kind: Kind, revision: str | None, root: Path) -> li
 
 
 def _candidates(repo: str, kind: Kind, revision: str | None, root: Path) -> Iterator[Cached]:
-    home = _setting("HF_HOME", _setting("XDG_CACHE_HOME", Path.home() / ".cache") / "huggingface")
+    home = _setting("HF_HOME", _setting("XDG_CACHE_HOME", "~/.cache") / "huggingface")
     flat = repo.replace("/", "--")
     hub_cache = _setting("HF_HUB_CACHE", _setting("HUGGINGFACE_HUB_CACHE", home / "hub"))
     for cache in (hub_cache, root / "cache/huggingface/hub"):
@@ -39,7 +39,7 @@ def _candidates(repo: str, kind: Kind, revision: str | None, root: Path) -> Iter
             commit = revision or ""
         if commit:
             yield Cached("huggingface", commit, own / "snapshots" / commit)
-    cache, branch = _setting("MODELSCOPE_CACHE", Path.home() / ".cache/modelscope"), revision or "master"
+    cache, branch = _setting("MODELSCOPE_CACHE", "~/.cache/modelscope"), revision or "master"
     for base in (cache, cache / "hub"):
         yield Cached("modelscope", branch, base / f"{kind}s" / flat / "snapshots" / branch)
         if branch == "master":  # the layout before ModelScope 1.38

@@ -12,7 +12,7 @@ from cairn.findings import InputError, error, missing_extra
 
 Row = dict[str, Any]
 # Published curves were trained with these very words.
-INSTRUCTION = 'Let\'s think step by step and output the final answer after "####".'
+_INSTRUCTION = 'Let\'s think step by step and output the final answer after "####".'
 _BOXED = "Let's think step by step and output the final answer within \\boxed{}."
 _THINK = (
     "You FIRST think about the reasoning process as an internal monologue and then provide the final answer. "
@@ -33,11 +33,13 @@ def _scored(source: str, prompt: str, answer: str, extra: Row) -> Row:
 
 def _gsm8k(row: Row, place: Row) -> Row | None:
     final = _FINAL_ANSWER.search(row["answer"])
-    return final and _scored("openai/gsm8k", f"{row['question']} {INSTRUCTION}", final[1].replace(",", ""), row | place)
+    return final and _scored(
+        "openai/gsm8k", f"{row['question']} {_INSTRUCTION}", final[1].replace(",", ""), row | place
+    )
 
 
 def _gsm8k_dialogue(row: Row, place: Row) -> Row | None:
-    turns = (("user", f"{row['question']} {INSTRUCTION}"), ("assistant", row["answer"]))
+    turns = (("user", f"{row['question']} {_INSTRUCTION}"), ("assistant", row["answer"]))
     return {"messages": [{"content": content, "role": role} for role, content in turns]}
 
 

@@ -127,7 +127,7 @@ def _cached_snapshot(item: Item, cached: Cached) -> Snapshot:
     # With no hub to ask, a file's own hash stands for the hub's.
     names = item.choose(path.name for path in cached.folder.iterdir() if path.is_file()).values()
     with working(f"Hashing {item.name} in {cached.folder}"):
-        digests = {name: Digest.of(cached.folder / name, HubFile(0)) for name in names}
+        digests = {name: Digest.of(cached.folder / name) for name in names}
     return Snapshot(item.repo, item.kind, cached.revision, {n: HubFile(d.size, d.sha256) for n, d in digests.items()})
 
 
@@ -190,9 +190,7 @@ def _present(item: Item, verify: bool) -> Outcome:
         outcome.findings.append(warning("not-examined", message, str(item.folder), fix))
     elif verify and record:
         with working(f"Verifying {item.name}"):
-            changed = [
-                n for n, f in record.files.items() if Digest.of(item.folder / n, HubFile(0)).sha256 != f["sha256"]
-            ]
+            changed = [n for n, f in record.files.items() if Digest.of(item.folder / n).sha256 != f["sha256"]]
         outcome.status = "damaged" if changed else "verified"
         if changed:
             message, fix = (

@@ -112,7 +112,7 @@ class FolderSync:
     def _drop(self, name: str, sha256: str) -> None:
         # A file of an earlier revision, such as a single shard, would be loaded in place of the new ones.
         path = self.item.folder / name
-        if "/" not in name and path.is_file() and Digest.of(path, HubFile(0)).sha256 == sha256:
+        if "/" not in name and path.is_file() and Digest.of(path).sha256 == sha256:
             path.unlink()
 
     def _download_all(self) -> None:
@@ -140,7 +140,7 @@ class FolderSync:
             raw, ready = ready, ready.with_name("converted")
             convert(self.item.convert, raw, Path(name).stem, ready)
             raw.unlink()
-            made = Digest.of(ready, HubFile(0))
+            made = Digest.of(ready)
             entry = {"size": made.size, "sha256": made.sha256, "source_sha256": sha256}
         with ready.open("rb") as file:
             os.fsync(file.fileno())

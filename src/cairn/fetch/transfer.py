@@ -26,8 +26,8 @@ class Digest:
         self._sha1 = hashlib.sha1(b"blob %d\0" % expected.size, usedforsecurity=False)
 
     @classmethod
-    def of(cls, path: Path, expected: HubFile) -> Digest:
-        digest = cls(expected)
+    def of(cls, path: Path, expected: HubFile | None = None) -> Digest:
+        digest = cls(expected or HubFile(0))
         with path.open("rb") as file:
             while chunk := file.read(1 << 20):
                 digest.update(chunk)
