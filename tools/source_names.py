@@ -1,4 +1,4 @@
-"""Finds the finding codes and `CAIRN_*` variables in Cairn's source, for make_reference.py."""
+"""Finds the finding codes and `CAIRN_*` variables in Cairn's source, for the test that the reference has them all."""
 
 from __future__ import annotations
 

@@ -93,8 +93,6 @@ class _Handler(http.server.BaseHTTPRequestHandler):
 
 
 class GitServer:
-    HOST = "https://git.invalid"  # What the matrix names; a mirror leads from it to this server.
-
     def __init__(self, folder, port):
         self.folder, self.url = folder, f"git://127.0.0.1:{port}"
 

@@ -11,7 +11,7 @@ import yaml
 
 from . import backend
 
-HOST = "https://git.invalid"
+HOST = "https://git.invalid"  # what the matrix names; a mirror leads from it to the git server
 TORCH = """
 class _Ones:
     def __matmul__(self, other): return self

@@ -35,9 +35,18 @@ class Pattern:
 
     text: str
 
+    @property
+    def _body(self) -> str:
+        return self.text.removeprefix("^").removesuffix("$")
+
+    @property
+    def shown(self) -> str:
+        """Return the text for a reader, with each gap as its name in capitals."""
+        return _GAP.sub(lambda gap: gap[2].upper() or "...", self._body)
+
     @functools.cached_property
     def pieces(self) -> list[bytes]:
-        pieces = _GAP.split(self.text.removeprefix("^").removesuffix("$"))[::3]
+        pieces = _GAP.split(self._body)[::3]
         return sorted((piece.strip().lower().encode() for piece in pieces), key=len, reverse=True)
 
     @property
@@ -46,7 +55,7 @@ class Pattern:
 
     @functools.cached_property
     def _regex(self) -> re.Pattern[str]:
-        parts = _GAP.split(self.text.removeprefix("^").removesuffix("$"))
+        parts = _GAP.split(self._body)
         regex = r"^\s*" if self.text.startswith("^") else ""
         for index in range(0, len(parts), 3):
             regex += re.escape(parts[index]).replace(r"\ ", r"\s+")

@@ -75,8 +75,7 @@ def _in_general(template: str) -> str:
 
 def failure_entries() -> Iterator[CodeEntry]:
     for signature in signatures():
-        pattern = (*signature.lines, *signature.raised)[0].text.removeprefix("^").removesuffix("$")
-        log = re.sub(r"<#?([a-z_]*)>", lambda gap: gap[1].upper() or "...", pattern)
+        log = (*signature.lines, *signature.raised)[0].shown
         cause = Cause(_in_general(signature.message), _in_general(signature.fix), log)
         yield CodeEntry(signature.code, FAILURES, (cause,), tuple(key for key in signature.keys if "{" not in key))
     for kind in KINDS:

@@ -7,8 +7,9 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from cairn.paths import IMAGES
 from cairn.stack import Stack, all_stacks
+from cairn.stack.package_tables import imports_table
+from cairn.stack.stack import lock_path
 
 if TYPE_CHECKING:
     from cairn.recipe import Recipe
@@ -20,8 +21,7 @@ _PACKAGES |= {"megatron.bridge": "megatron-bridge", "pkg_resources": "setuptools
 
 @functools.cache
 def _packages() -> Mapping[str, str]:
-    table = json.loads((IMAGES / "tables" / "imports.json").read_bytes())["imports"]
-    return {module: package for package, modules in table.items() for module in modules} | _PACKAGES
+    return {module: package for package, modules in imports_table().items() for module in modules} | _PACKAGES
 
 
 def package_of(module: str) -> str:
@@ -31,7 +31,7 @@ def package_of(module: str) -> str:
 
 @functools.cache
 def _versions(stack: Stack) -> Mapping[str, str]:
-    lock = stack.folder / "locks" / f"{stack.id}-{stack.arch}.json"
+    lock = lock_path(stack)
     locked = json.loads(lock.read_bytes())["packages"] if lock.exists() else ()
     return {**{package["name"]: package["version"] for package in locked}, **stack.versions}
 

@@ -13,9 +13,9 @@ from cairn.images import index, web
 from cairn.images.declared import unmet_requirements, wheel_modules
 from cairn.images.layers import packages_pin
 from cairn.images.lock import Package, held_versions, load_lock, lock_path
-from cairn.images.make_lock import is_cuda_library
+from cairn.images.make_lock import is_cuda_library, needed_without_cuda
 from cairn.images.pins import Pins, read_pins
-from cairn.images.resolver import name_of, resolve
+from cairn.images.resolver import resolve
 from cairn.stack import Stack
 
 CONFLICT_FIX = (
@@ -65,7 +65,7 @@ def _additions(stack: Stack, mock: bool, held: Mapping[str, str], preferred: Map
         raise
     except CairnError as problem:
         raise _conflict(stack, problem.findings[0].evidence) from None
-    needed = found.closure(map(name_of, wanted), lambda *edge: not is_cuda_library(*edge))
+    needed = needed_without_cuda(found, wanted)
     with ThreadPoolExecutor(web.PARALLEL) as pool:
         new = sorted(needed - {package.name for package in present})
         added = list(pool.map(lambda name: _wheel(stack, name, found.versions[name], python), new))

@@ -122,7 +122,7 @@ def _in_usr(name: str) -> str:
 
 
 def _unpack(debs: Sequence[Path], target: Path) -> None:
-    """Compute the files of all packages as one archive. Nothing is written out on the host, so this needs no root."""
+    """Pack the files of all packages as one archive. Nothing is written out on the host, so this needs no root."""
     seen: set[str] = set()
     with tarfile.open(target, "w") as root:
         for name in _MERGED_INTO_USR:

@@ -11,19 +11,14 @@ from typing import Any
 
 from cairn import terminal
 from cairn.findings import MachineError, error
-from cairn.images import git, index, settings, store, web
+from cairn.images import git, index, store, web
 from cairn.images.layers import BuildPlan, ImageLayer, UnresolvedPin, built_from_source, file_pin
 from cairn.images.lock import Package
 from cairn.images.pins import Pins, save_pins
 
 
 def _file(url: str, sha256: str | None) -> store.Download:
-    def urls() -> list[str]:
-        if address := settings.mirrored(url):
-            return [address]
-        raise web.unreachable("a source's file", url, "CAIRN_MIRRORS turns it off")
-
-    return store.Download(url.rpartition("/")[2], sha256, None, urls)
+    return store.Download(url.rpartition("/")[2], sha256, None, lambda: [web.mirror_of("a source's file", url)])
 
 
 def resolve_file(pin: UnresolvedPin) -> dict[str, Any]:
@@ -83,7 +78,7 @@ def stage_layer(plan: BuildPlan, layer: ImageLayer, pins: Pins, folder: Path) ->
                 (tree / name).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(store.fetch_all([_file(url, pins[file_pin(url).key]["sha256"])])[0], tree / name)
         else:
-            with (folder / ("wheels.txt" if str(package.file).endswith(".whl") else "sdists.txt")).open("a") as listing:
+            with (folder / ("wheels.txt" if package.is_wheel else "sdists.txt")).open("a") as listing:
                 listing.write(f"{package.name}=={package.version} --hash=sha256:{package.sha256}\n")
     # The user's umask must not decide who can read the image's files.
     for path in (folder, *folder.rglob("*")):

@@ -74,7 +74,7 @@ def _from_wheel(package: Package, read: Callable[[zipfile.ZipFile], _Read]) -> _
 
 def wheel_modules(package: Package) -> list[str]:
     """Name the top-level modules that a package installs, less the folders that some ship by mistake."""
-    if not str(package.file).endswith(".whl"):
+    if not package.is_wheel:
         return import_names(package.name)
     paths = (re.sub(r"^[^/]+\.data/\w+lib/", "", name) for name in _from_wheel(package, zipfile.ZipFile.namelist))
     tops = {re.split("[./]", path)[0] for path in paths if re.fullmatch(r"\w+(/.*)?(\.[\w-]+)?\.(py|so)", path)}
@@ -82,7 +82,7 @@ def wheel_modules(package: Package) -> list[str]:
 
 
 def _read_metadata(package: Package) -> bytes:
-    if str(package.file).endswith(".whl"):
+    if package.is_wheel:
         return _from_wheel(package, _wheel_metadata)
     file = store.fetch(index.download_of(package))
     with tarfile.open(file) as archive:

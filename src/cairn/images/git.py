@@ -46,14 +46,8 @@ def _complaint(answer: subprocess.CompletedProcess[bytes]) -> list[str]:
     return settings.redact(answer.stderr.decode(errors="replace")).strip().splitlines()[-8:]
 
 
-def _address(url: str, what: str) -> str:
-    if address := settings.mirrored(url):
-        return address
-    raise web.unreachable(what, url, "CAIRN_MIRRORS turns it off")
-
-
 def commit_of(url: str, ref: str) -> str:
-    address = _address(url, ref)
+    address = web.mirror_of(ref, url)
     names = (f"refs/tags/{ref}^{{}}", f"refs/tags/{ref}", f"refs/heads/{ref}", ref)  # the last for HEAD
     answer = _git(Path("/"), "ls-remote", "--", address, *names)
     if answer.returncode:
@@ -79,7 +73,7 @@ def _repository(url: str, commit: str) -> Path:
         _git(folder, "init", "--bare", "--quiet", GIT_DEFAULT_HASH="sha1")  # as the commits of stacks.yaml are
         # The ref is made last, so it marks a fetch that ended.
         if _git(folder, "rev-parse", "--verify", f"refs/cairn/{commit}").returncode:
-            _fetch(folder, _address(url, f"commit {commit}"), commit)
+            _fetch(folder, web.mirror_of(f"commit {commit}", url), commit)
     return folder
 
 

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import functools
-import json
 from collections.abc import Mapping
 from typing import Any
 
 from cairn.images.lock import load_lock, lock_path
-from cairn.paths import IMAGES
 from cairn.stack import Stack
+from cairn.stack.package_tables import imports_table
 
-TABLE = IMAGES / "tables" / "imports.json"
 # These come from git or with CANN, so no wheel tells.
 _WITHOUT_WHEEL = {"transformer-engine-npu": ["transformer_engine"], "triton-ascend": ["triton"]}
 _WITHOUT_WHEEL |= {"antlr4-python3-runtime": ["antlr4"]}
@@ -20,7 +18,7 @@ _CANN = ("acl", "te", "tbe", "hccl", "auto_tune", "schedule_search", "opc_tool",
 
 @functools.cache
 def _table() -> Mapping[str, list[str]]:
-    return {**json.loads(TABLE.read_bytes())["imports"], **_WITHOUT_WHEEL}
+    return imports_table() | _WITHOUT_WHEEL
 
 
 def usual_name(package: str) -> str:

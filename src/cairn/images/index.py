@@ -41,9 +41,7 @@ class _Links(HTMLParser):
 
 def project_files(project: str, vendor_index: str | None = None) -> tuple[IndexFile, ...]:
     """Return the project's files on the user's index, or on a vendor's (or its mirror)."""
-    index = settings.mirrored(vendor_index) if vendor_index else settings.index_url()
-    if index is None:
-        raise web.unreachable(project, str(vendor_index), "CAIRN_MIRRORS turns it off")
+    index = web.mirror_of(project, vendor_index) if vendor_index else settings.index_url()
     return _listing(f"{index}/{project}/", project)
 
 

@@ -148,7 +148,7 @@ def _recipe_layer(plan: BuildPlan) -> ImageLayer:
 
 def built_from_source(stack: Stack, package: Package) -> Component | None:
     """Return the component, if this package is one that comes as a source tree."""
-    if package.git or (package.file and not package.file.endswith(".whl")):
+    if package.git or (package.file and not package.is_wheel):
         return next((component for component in stack.components if component.name == package.name), None)
     return None
 

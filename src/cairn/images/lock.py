@@ -15,6 +15,7 @@ from cairn.findings import InputError, error
 from cairn.paths import IMAGES, display_path
 from cairn.stack import Stack
 from cairn.stack.stack import image_chips
+from cairn.stack.stack import lock_path as lock_path
 
 LOCK_VERSION = 1
 
@@ -44,6 +45,10 @@ class Package:
     @property
     def is_open(self) -> bool:
         return not (self.sha256 or self.commit)
+
+    @property
+    def is_wheel(self) -> bool:
+        return str(self.file).endswith(".whl")
 
     def to_json(self) -> dict[str, Any]:
         data = {item.name: getattr(self, item.name) for item in fields(self) if getattr(self, item.name)}
@@ -110,10 +115,6 @@ class Lock:
             mock=tuple(map(Package.from_json, data["mock"])),
             mock_exceptions=tuple(data["mock_exceptions"]),
         )
-
-
-def lock_path(stack: Stack) -> Path:
-    return stack.folder / "locks" / f"{stack.id}-{stack.arch}.json"
 
 
 def lock_command(stack: Stack) -> str:

@@ -22,8 +22,8 @@ def is_cuda_library(parent: str, name: str) -> bool:
     return name.startswith(("nvidia-", "cuda-")) and (parent == "torch" or parent.startswith(("nvidia-cu", "cuda-")))
 
 
-def _is_wheel(package: Package) -> bool:
-    return str(package.file).endswith(".whl")
+def needed_without_cuda(found: Resolution, requirements: Iterable[str]) -> set[str]:
+    return found.closure(map(name_of, requirements), lambda *edge: not is_cuda_library(*edge))
 
 
 def every_package(lock: Lock) -> list[Package]:
@@ -76,7 +76,7 @@ class _LockMaker:
         found = self._resolve(everything, stack.python, held_versions(stack, "pins"), stack.id)
         layers = {component.name: component.layer for component in stack.components}
         for layer, wanted in roots.items():
-            for name in found.closure(map(name_of, wanted), lambda *edge: not is_cuda_library(*edge)):
+            for name in needed_without_cuda(found, wanted):
                 layers.setdefault(name, layer)
         packages = self._pin_all(layers, stack.layers, found, stack.python, mock=False)
         self._refuse_conflicts(packages, roots, stack.python, stack.id)
@@ -91,7 +91,7 @@ class _LockMaker:
             wanted += [*_SOURCE_BUILD_TOOLS, *(need for c in trained for need in self._requirements(c))]
         wanted = [requirement for requirement in wanted if name_of(requirement) not in rules["omit"]]
         found = self._resolve(wanted, stack.mock_python, real.versions, subject := f"the mock image of {stack.id}")
-        names = found.closure(map(name_of, wanted), lambda *edge: not is_cuda_library(*edge))
+        names = needed_without_cuda(found, wanted)
         layers = dict.fromkeys(names, "mock-libraries")
         layers |= {c.name: "mock-torch" if c.layer == "torch-npu" else "mock-trainer" for c in trained}
         order = ("mock-torch", "mock-libraries", "mock-trainer")
@@ -109,7 +109,7 @@ class _LockMaker:
             return name in stack.matrix["exclude"] or asker in self.described or is_cuda_library(asker, name)
 
         # What a source build needs is in `roots`, so its sdist is not read again.
-        read = [replace(p, file=None) if p.name in self.described and not _is_wheel(p) else p for p in packages]
+        read = [replace(p, file=None) if p.name in self.described and not p.is_wheel else p for p in packages]
         released = {f"{c.name}=={c.release}" for c in stack.components}
         asked = {asker: [text for text in texts if text not in released] for asker, texts in roots.items()}
         unmet = unmet_requirements(read, asked, python, stack.arch, left_out)

@@ -21,12 +21,12 @@ from cairn.findings import CairnError, error
 from cairn.images import environment, index, store, web
 from cairn.images.build import require_current_lock
 from cairn.images.declared import wheel_modules
-from cairn.images.import_names import TABLE, usual_name
+from cairn.images.import_names import usual_name
 from cairn.images.layers import ImageLayer, plan_build
 from cairn.images.lock import digest_of, load_lock
 from cairn.images.make_lock import every_package
 from cairn.stack import Stack
-from cairn.stack.package_tables import table_path
+from cairn.stack.package_tables import IMPORTS_TABLE, table_path
 from cairn.terminal import working
 
 TABLE_VERSION = 1
@@ -80,7 +80,7 @@ def _transformers_table(stack: Stack) -> dict[str, Any]:
             (node.elts[0].value, node.elts[1].value)
             for name in sources
             for node in ast.walk(ast.parse(wheel.read(name)))
-            if isinstance(node, ast.Tuple) and [type(part) for part in node.elts] == [ast.Constant] * 2
+            if isinstance(node, ast.Tuple) and len(node.elts) == 2
             if isinstance(node.elts[0], ast.Constant) and isinstance(node.elts[1], ast.Constant)
         }
         models = [name for name in wheel.namelist() if re.fullmatch(r"transformers/models/\w+/modeling_\w+\.py", name)]
@@ -119,12 +119,12 @@ def update_tables(stacks: Sequence[Stack], *, write: bool) -> dict[str, bool]:
 @store.in_use()
 def update_imports(stacks: Sequence[Stack], *, write: bool) -> bool:
     """Make the table of the locked packages that are not imported by their own name, and tell whether it changed."""
-    wheels = [each for stack in stacks for each in every_package(load_lock(stack)) if str(each.file).endswith(".whl")]
+    wheels = [each for stack in stacks for each in every_package(load_lock(stack)) if each.is_wheel]
     newest = {package.name: package for package in sorted(wheels, key=lambda package: Version(package.version))}
     with working(f"Reading {len(newest)} wheels"), ThreadPoolExecutor(web.PARALLEL) as pool:
         found = dict(sorted(zip(newest, pool.map(wheel_modules, newest.values()), strict=True)))
     lines = [f'"{name}":{json.dumps(names)}' for name, names in found.items() if names != [usual_name(name)]]
     text = f'{{"version":{TABLE_VERSION},"imports":{{\n' + ",\n".join(lines) + "\n}}\n"
-    if (changed := TABLE.read_text() != text) and write:
-        write_atomically(TABLE, text)
+    if (changed := IMPORTS_TABLE.read_text() != text) and write:
+        write_atomically(IMPORTS_TABLE, text)
     return changed

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -44,7 +45,7 @@ def save_pins(pins: Pins) -> None:
         except OSError as problem:
             message = f"The resolved pins cannot be written: {problem.strerror}. The image's labels hold them too."
             note = warning("pins-not-saved", message, PINS_FILE, "Build from a folder that you can write to.")
-            terminal.say(f"{note.where}: warning: {note.message} {note.fix}")
+            terminal.print_findings([note], sys.stderr)
 
 
 def agrees(built_with: Pins, pins: Pins) -> bool:

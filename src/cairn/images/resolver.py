@@ -27,7 +27,7 @@ class Resolution:
     versions: Mapping[str, str]
     needs: Mapping[str, Sequence[str]]
 
-    def closure(self, roots: Iterable[str], follow: Callable[[str, str], bool] = lambda *_: True) -> set[str]:
+    def closure(self, roots: Iterable[str], follow: Callable[[str, str], bool]) -> set[str]:
         """Return the roots and all that they need, along the edges (from, to) that `follow` accepts."""
         found: set[str] = set()
         waiting = [root for root in roots if root in self.versions]

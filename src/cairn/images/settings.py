@@ -15,6 +15,7 @@ from pathlib import Path
 
 from cairn.files import read_text
 from cairn.findings import InputError, MachineError, error
+from cairn.paths import expand_home
 
 OFF = "off"
 _ONE_ASKS = threading.Lock()  # Downloads run in threads, and finding uv is not safe in several at once.
@@ -81,16 +82,10 @@ def proxies() -> dict[str, str]:
     return {name: value for name in names if (value := os.environ.get(name) or os.environ.get(name.upper()))}
 
 
-def home() -> Path:
-    return Path(os.path.expanduser("~"))  # noqa: PTH111 (Path.home raises for a user id without a name)
-
-
 def _pip_setting(key: str) -> str | None:
-    files = [Path("/etc/pip.conf"), home() / ".pip/pip.conf"]
-    files += [
-        Path(os.environ.get("XDG_CONFIG_HOME") or home() / ".config") / "pip/pip.conf",
-        Path(sys.prefix, "pip.conf"),
-    ]
+    config = expand_home(os.environ.get("XDG_CONFIG_HOME") or "~/.config")
+    folders = [Path("/etc"), expand_home("~/.pip"), config / "pip", Path(sys.prefix)]
+    files = [folder / "pip.conf" for folder in folders]
     parser = configparser.RawConfigParser(strict=False)
     for path in filter(os.path.isfile, [*files, Path(os.environ.get("PIP_CONFIG_FILE", ""))]):
         with contextlib.suppress(configparser.Error, InputError):

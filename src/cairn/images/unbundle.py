@@ -99,7 +99,7 @@ def _large_size(extension: bytes, info: tarfile.TarInfo) -> int:
 
 
 def _entries(file: BinaryIO, start: int, end: int) -> list[_Entry]:
-    """Yield the raw headers. tarfile would obey extended ones, which may be huge or rename an entry."""
+    """Read the raw headers. tarfile would obey extended ones, which may be huge or rename an entry."""
     entries: list[_Entry] = []
     while (block := os.pread(file.fileno(), tarfile.BLOCKSIZE, start)) != bytes(tarfile.BLOCKSIZE):
         try:

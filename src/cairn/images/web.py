@@ -29,6 +29,13 @@ def _session(_thread: int) -> requests.Session:
     return session
 
 
+def mirror_of(what: str, url: str) -> str:
+    """Return the address to ask for `what`, or refuse if its mirror is off."""
+    if address := settings.mirrored(url):
+        return address
+    raise unreachable(what, url, "CAIRN_MIRRORS turns it off")
+
+
 def unreachable(what: str, url: str, problem: Exception | str) -> MachineError:
     fix = "Check the network, or name a mirror in CAIRN_INDEX_URL or CAIRN_MIRRORS. Then try again."
     if isinstance(problem, requests.exceptions.SSLError):

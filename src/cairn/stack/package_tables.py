@@ -1,4 +1,4 @@
-"""What a release of vLLM or transformers accepts. `cairn tables` makes these files from the packages themselves."""
+"""What vLLM and transformers accept, and how packages are imported. `cairn tables` asks the packages themselves."""
 
 from __future__ import annotations
 
@@ -11,6 +11,8 @@ from typing import Any
 from cairn.paths import IMAGES
 from cairn.stack.stack import Stack
 
+IMPORTS_TABLE = IMAGES / "tables" / "imports.json"
+
 
 def table_path(stack: Stack, package: str) -> Path:
     """Return the table beside the stack's matrix if there is one, else the shipped one."""
@@ -20,6 +22,11 @@ def table_path(stack: Stack, package: str) -> Path:
 
 def package_table(stack: Stack, package: str) -> Mapping[str, Any] | None:
     return _read(table_path(stack, package))
+
+
+def imports_table() -> dict[str, list[str]]:
+    """Map each locked package that is not imported by its own name to its top-level modules."""
+    return dict(json.loads(IMPORTS_TABLE.read_bytes())["imports"])
 
 
 @functools.cache

@@ -154,3 +154,7 @@ class Stack:
             "versions": dict(self.versions),
             "defects": [asdict(defect) for defect in self.defects],
         }
+
+
+def lock_path(stack: Stack) -> Path:
+    return stack.folder / "locks" / f"{stack.id}-{stack.arch}.json"
