@@ -21,12 +21,12 @@ from cairn.run_options import RunOptions
 def doctor(host, recipe_file, monkeypatch):
     monkeypatch.setenv("PATH", host.free_space(4000)["PATH"])
 
-    def run_probes(recipe=recipe_file, device_ids=None, **overrides):
+    def call(recipe=recipe_file, **overrides):
         loaded = recipe and load_recipe(recipe, Overrides(**overrides))
-        root, flags = recipe_file.parent / "data", RunOptions(runtime="local", device_ids=tuple(device_ids or ()))
+        root, flags = recipe_file.parent / "data", RunOptions(runtime="local")
         return examine(DoctorOptions(root, flags, loaded and resolve(loaded, root, flags)))
 
-    return run_probes
+    return call
 
 
 def faults(doctor_report):
@@ -161,7 +161,7 @@ def test_chip_ports_are_examined_for_many_nodes(doctor, host):
     assert faults(doctor(nodes=2))["links"] == ("not-examined", "not-examined")
 
 
-# Failures that users have reported. Those that need the engine are under in_docker/.
+# Failures that users have reported. Those that need the engine are in tests/e2e/test_devices.py.
 
 
 @pytest.mark.parametrize(

@@ -223,29 +223,25 @@ def test_verl_0_7_1_is_given_card_one(host, recipe_file):
 
     stack = next(stack for stack in all_stacks() if stack.trainer_version == "0.7.1")
     recipe, host_info = load_recipe(recipe_file, Overrides(devices=1, cann=stack.cann)), HostInfo.probe(Machine())
-    assert resolve(recipe, recipe_file.parent, RunOptions()).allocation.choose(
-        host_info, Occupancy.of(host_info, None)
-    ) == (1,)
-    assert (
-        refusal(
-            lambda: resolve(recipe, recipe_file.parent, RunOptions(device_ids=(0,))).allocation.choose(
-                host_info, Occupancy.of(host_info, None)
-            )
-        ).code
-        == "needs-card-1"
-    )
+
+    def choose(*device_ids):
+        request = resolve(recipe, recipe_file.parent, RunOptions(device_ids=device_ids)).allocation
+        return request.choose(host_info, Occupancy.of(host_info, None))
+
+    assert choose() == (1,)
+    assert refusal(lambda: choose(0)).code == "needs-card-1"
 
 
 def test_nodes_meet_on_a_subnet_that_they_share(make_host, monkeypatch):
-    surveys = []
+    host_infos = []
     for number in (1, 2):
         host = make_host()
         host.interfaces(f"docker0 172.17.0.1/16,eth0 198.51.{number}.5/24,fast{number} 203.0.113.{number}/24", "eth0")
         monkeypatch.setenv("CAIRN_HOST_ROOT", str(host.root))
-        surveys.append(HostInfo.probe(Machine()))
+        host_infos.append(HostInfo.probe(Machine()))
 
     def names(wanted):
-        return [interface.name for interface in choose_interfaces(surveys, {"HCCL_SOCKET_IFNAME": wanted})]
+        return [interface.name for interface in choose_interfaces(host_infos, {"HCCL_SOCKET_IFNAME": wanted})]
 
     assert names("") == names("fast") == ["fast1", "fast2"]
     assert names("=eth0") == names("^fast") == ["eth0", "eth0"]
@@ -257,6 +253,6 @@ def test_an_engine_with_no_shell_is_refused_before_any_connection(engine):
     assert refusal(lambda: Machine.of(engine), CairnError).where == "--hosts"
 
 
-def test_importing_the_package_loads_no_docker():
-    code = "import sys, cairn.host; sys.exit(any(name in sys.modules for name in ('docker', 'requests', 'pyarrow')))"
-    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+def test_importing_the_reservation_loads_no_docker():
+    code = "import sys, cairn.host.reservation; print(*{'docker', 'requests', 'pyarrow'} & sys.modules.keys())"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""

@@ -7,6 +7,7 @@ from cairn.doctor.results import Check, Host
 from cairn.findings import error, warning
 from cairn.host.image import image_findings
 from cairn.host.occupancy import ASCEND_RUNTIME
+from cairn.images import Image
 from cairn.runtimes.containers import variables
 from cairn.versions import at_least
 
@@ -22,7 +23,9 @@ def docker_check(host: Host) -> Check:
         fix = "Install catatonit, which runs need, and try `cairn run --mock`. Or use --runtime local in a container."
         findings.append(warning("podman", message, host.where, fix))
     elif not at_least(version, _OLDEST_DOCKER):
-        findings.append(error("old-docker", f"Docker {version} is older than 18.09.", host.where, "Upgrade it."))
+        findings.append(
+            error("old-docker", f"Docker {version} is older than {_OLDEST_DOCKER}.", host.where, "Upgrade it.")
+        )
     if is_rootless(host.info):
         name = "Podman" if podman else "Docker"
         message = f"{name} is rootless, so a container cannot join the group that owns the devices."
@@ -42,7 +45,7 @@ def image_check(host: Host, name: str) -> Check:
         message = f"Nothing loads CANN in {name}: it has no entrypoint, and CANN is not in its LD_LIBRARY_PATH."
         fix = "Give it an entrypoint that sources set_env.sh, or use Cairn's image. --deep tries it."
         findings.append(warning("cann-not-loaded", message, host.where, fix))
-    if any((config.get("Labels") or {}).get(label) == "true" for label in ("cairn.stand-in", "cairn.mock")):
+    if (image := Image.from_inspection(name, attributes)).stand_in or image.mock:
         message = f"{name} holds a stand-in for CANN and cannot drive a device."
         findings.append(error("stand-in-image", message, host.where, "Build the real one with `cairn build`."))
     return Check("image", name, findings)

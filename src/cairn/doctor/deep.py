@@ -13,12 +13,13 @@ from pathlib import Path
 from typing import Any
 
 from cairn.docker_client import inspect_image
-from cairn.doctor.results import Check, DoctorOptions, Host
+from cairn.doctor.results import NOT_EXAMINED, Check, DoctorOptions, Host
 from cairn.files import locked
 from cairn.findings import CairnError, Finding, counted, error, warning
 from cairn.host.allocation import choose_ports, in_whole_cards
 from cairn.host.machine import probe_seconds
 from cairn.host.reservation import reserve
+from cairn.paths import SUPERVISOR_LOCK
 from cairn.plan import LaunchTarget, Node, Plan, ResolvedRun, resolve
 from cairn.plan.making import launch_settings
 from cairn.recipe import Recipe
@@ -51,7 +52,7 @@ def deep_check(options: DoctorOptions, hosts: Sequence[Host]) -> Check:
     recipe = replace(options.recipe, nodes=len(hosts)) if options.recipe else _bare_recipe(options, hosts)
     try:
         run = resolve(recipe, options.root, options.flags)
-        with tempfile.TemporaryDirectory(prefix="cairn-doctor-") as name, locked(Path(name, ".supervisor")):
+        with tempfile.TemporaryDirectory(prefix="cairn-doctor-") as name, locked(Path(name, SUPERVISOR_LOCK)):
             plan = _plan(run, reserve(run.allocation, Path(name)), Path(name))
             with working(f"Testing {counted(recipe.devices * recipe.nodes, 'device')}"):
                 finished, log = _run(plan, run.runtime, Path(name))
@@ -139,5 +140,5 @@ def judge(log: str, world: int, finished: bool = True) -> Check:
     versions = ", ".join(f"{name} {version}" for name, version in results[0]["versions"].items())
     if "+mock" in versions:
         message = "The test ran on Cairn's mock device, and says nothing of this host's NPUs."
-        findings.append(warning("not-examined", message, fix="Use the real image."))
+        findings.append(warning(NOT_EXAMINED, message, fix="Use the real image."))
     return Check(NAME, f"{'wrong' if wrong else 'exact'} on {world} devices, with {versions}", findings)

@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from cairn.doctor.results import Check, Host
 from cairn.findings import CairnError, error, warning
 from cairn.host.nodes import HCCL_PORT_VARIABLES, device_names
-from cairn.host.npu_smi import parse_fields
 from cairn.host.occupancy import Occupancy, format_ids, is_working
 from cairn.host.probe import HostInfo
 from cairn.host.readiness import INSTALL_DRIVER, chip_findings, driver_findings, node_findings
@@ -45,8 +44,8 @@ def _nodes(host: Host) -> Check:
 
 
 def _driver(host: Host) -> Check:
-    version, findings = _driver_version(host), driver_findings(host.host_info)
-    if findings:
+    version = host.host_info.driver or host.board.get("software version", "")
+    if findings := driver_findings(host.host_info):
         return Check("driver", "files are missing", findings)
     if not version:
         return Check.unexamined("driver", "its version.info cannot be read", INSTALL_DRIVER, host.where)
@@ -64,17 +63,9 @@ def _driver(host: Host) -> Check:
     return Check("driver", version, [warning("old-driver", message, host.where, fix)])
 
 
-def _board(host: Host) -> dict[str, str]:
-    return parse_fields(host.results["board"].value, ":") if "board" in host.results else {}
-
-
-def _driver_version(host: Host) -> str:
-    return host.host_info.driver or _board(host).get("software version", "")
-
-
 def _firmware(host: Host) -> Check:
     # No project names a firmware for a CANN; the driver says which it accepts.
-    board = _board(host)
+    board = host.board
     # The board tells what runs now, which after an upgrade with no reboot is not what is installed.
     running = board.get("firmware version", "")
     version = running if running[:1].isdigit() else host.host_info.firmware
@@ -161,9 +152,8 @@ def _ports(host: Host) -> Check:
     if (own := _own_ports(host)) and (recipe := host.options.recipe):
         name, spans = own
         busy = sorted(port for port in host_info.listening if any(port in span for span in spans))
-        if busy and (
-            recipe.nodes > 1 or not host.options.runtime.in_container
-        ):  # a single container has a network of its own
+        # A single container has a network of its own.
+        if busy and (recipe.nodes > 1 or not host.options.runtime.in_container):
             message = f"Port {format_ids(busy)} of {name} is in use on {host.where or 'this host'}."
             fix = f"Remove {name} from the recipe: Cairn then gives each run ports of its own."
             return Check("ports", "in use", [error("ports-busy", message, recipe.where(f"env.{name}"), fix)])

@@ -15,7 +15,6 @@ from urllib.parse import urlsplit
 
 from cairn import __version__
 from cairn.doctor.results import DoctorReport, Host
-from cairn.host.npu_smi import parse_fields
 
 _VERSION = 1
 _BOARD_FIELDS = ("product name", "software version", "firmware version", "compatibility", "board id", "chip count")
@@ -64,7 +63,7 @@ def _evidence(host: Host, names: Mapping[str, str]) -> dict[str, Any]:
     # Chosen fields only: the board also tells its serial number, and the process table people's programs.
     host_info = host.host_info
     table = re.split(r"(?im)^.*process id", host_info.results["npu-smi info"].text)[0]
-    board = parse_fields(host.results["board"].value, ":") if "board" in host.results else {}
+    board = host.board
     return {
         "host": _redact(host.where, names),
         "engine": {name: host.info[name] for name in _DOCKER_FIELDS if name in host.info},

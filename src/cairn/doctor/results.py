@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from cairn.checks.context import Phase
 from cairn.findings import Finding, has_errors, warning
 from cairn.host.machine import ProbeResult
+from cairn.host.npu_smi import parse_fields
 from cairn.host.probe import HostInfo
 from cairn.plan import ResolvedRun
 from cairn.recipe import Recipe
@@ -84,13 +85,17 @@ class Host:
     phases: Sequence[Phase] = ()  # the recipe's estimated memory
     client: DockerClient | None = None
     info: Mapping[str, Any] = field(default_factory=dict)  # what Docker says of itself
-    results: dict[str, ProbeResult] = field(default_factory=dict)  # to questions beyond the survey's
+    results: dict[str, ProbeResult] = field(default_factory=dict)  # of probes beyond those of `host_info`
     free: Sequence[int] = ()
     chosen: Sequence[int] = ()  # the devices that a run would take now
 
     @property
     def where(self) -> str:
         return self.host_info.machine.where
+
+    @property
+    def board(self) -> dict[str, str]:
+        return parse_fields(self.results["board"].value, ":") if "board" in self.results else {}
 
 
 @dataclass(frozen=True)

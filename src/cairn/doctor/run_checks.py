@@ -20,6 +20,7 @@ from cairn.host.machine import Machine, probe_seconds
 from cairn.host.probe import HostInfo
 from cairn.host.readiness import account_findings, has_devices, no_device
 from cairn.host.reservation import MOST_AT_ONCE, machines_of
+from cairn.images import image_tag
 from cairn.inputs.integrity import data_findings, weight_findings
 from cairn.plan import ResolvedRun
 from cairn.recipe import Recipe, data_files
@@ -74,8 +75,6 @@ def _stack(options: DoctorOptions, family: str | None) -> Stack | None:
 
 
 def _image(options: DoctorOptions, stack: Stack | None) -> str | None:
-    from cairn.images import image_tag
-
     if stack and options.runtime.in_container and options.accelerator.has_images:
         return options.flags.image or image_tag(stack, False)
     return options.flags.image

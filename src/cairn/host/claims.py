@@ -19,6 +19,7 @@ from pathlib import Path
 from cairn.files.locks import try_lock
 from cairn.findings import MachineError, error
 from cairn.host.machine import Machine
+from cairn.paths import SUPERVISOR_LOCK
 
 # The supervisor's lock cannot be seen from another machine, so there a claim is trusted for this long.
 FOREIGN_CLAIM_SECONDS = 300
@@ -41,7 +42,7 @@ class Claim:
 
     @classmethod
     def new(cls, owner: Path, devices: Sequence[int], now: int, awaited: Sequence[int] = ()) -> Claim:
-        inode = lock.stat().st_ino if (lock := owner / ".supervisor").exists() else 0
+        inode = lock.stat().st_ino if (lock := owner / SUPERVISOR_LOCK).exists() else 0
         return cls(str(owner.absolute()), _controller(), inode, now, devices, awaited)
 
     @property
@@ -57,7 +58,7 @@ class Claim:
         if self.controller != _controller():
             return abs(now - self.made) < FOREIGN_CLAIM_SECONDS
         try:
-            descriptor = os.open(Path(self.owner, ".supervisor"), os.O_RDONLY | os.O_NONBLOCK)
+            descriptor = os.open(Path(self.owner, SUPERVISOR_LOCK), os.O_RDONLY | os.O_NONBLOCK)
         except PermissionError:  # another user's folder
             return bool(re.search(rf"FLOCK .*:{self.lock_inode} ", Path("/proc/locks").read_text()))
         except (OSError, ValueError):
