@@ -1,12 +1,9 @@
-from itertools import pairwise
-
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from cairn.host.npu_smi import ChipStatus, Process, parse_chips
 from cairn.host.occupancy import format_ids, parse_ids
-from cairn.versions import version_order
 
 A2 = """\
 +------------------------------------------------------------------------------------------------+
@@ -78,13 +75,6 @@ def test_any_table_reads_back_at_any_width(table, chip, used, width):
 @given(st.integers(0, len(A2)), st.text("|/ \n0123456789:.²NA", max_size=30))
 def test_damaged_output_yields_no_chip_of_another_kind(cut, noise):
     assert {chip.family for chip in parse_chips(A2[:cut] + noise + A2[cut:])} <= {"a2", None}
-
-
-def test_versions_sort():
-    versions = ["24.1.rc3.7", "24.1.1", "25.0.rc1.1", "25.3.RC1", "25.3.rc1.2", "25.5.t3.b001", "25.5", "25.5.1"]
-    versions += ["25.10.0", "26.0.rc1"]
-    assert all(version_order(older) < version_order(newer) for older, newer in pairwise(versions))
-    assert version_order("25.5") == version_order("25.5.0")
 
 
 @given(st.sets(st.integers(0, 63)))

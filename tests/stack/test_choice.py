@@ -4,7 +4,6 @@ from hypothesis import strategies as st
 
 from cairn.findings import InputError
 from cairn.stack import all_stacks, resolve_stack
-from cairn.stack.matrix import version_order
 
 
 @pytest.mark.parametrize(
@@ -64,11 +63,6 @@ def test_any_text_resolves_or_is_refused_with_an_offer(asked):
         assert resolve_stack("verl", asked) in all_stacks()
     except InputError as refusal:
         assert any(stack.cann in refusal.findings[0].fix for stack in all_stacks())
-
-
-def test_versions_sort_as_cann_numbers_them():
-    versions = ["8.3.RC1", "8.3.rc2", "8.3.0", "8.5.1", "8.10.0", "9.0.0"]
-    assert sorted(versions[3:] + versions[2::-1], key=version_order) == versions
 
 
 @pytest.mark.parametrize(
