@@ -1,15 +1,9 @@
 import os
 import stat
-import time
 
 import pytest
 
-
-def until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
+from cairn.runs.record import read_record
 
 
 @pytest.mark.parametrize("last", [0, 1])
@@ -52,14 +46,22 @@ def test_last_is_the_newest_by_its_record_and_a_renamed_run_keeps_its_id(cairn, 
     assert cairn("stop", "last", "--json").json["findings"][0]["code"] == "bad-record"
 
 
-def test_a_running_run_can_be_renamed(cairn, start, record):
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le"])
+def test_a_record_that_an_editor_saved_is_read(stored_run, encoding):
+    file = stored_run().folder / "run.json"
+    written = read_record(file)
+    file.write_text(file.read_text(), encoding, newline="\r\n")
+    assert read_record(file) == written
+
+
+def test_a_running_run_can_be_renamed(cairn, start, record, wait_for):
     folder = start("--steps", 3, "--env", "WAIT_AT=2", "--detach").folder
-    until(lambda: record(folder)["step"] == 2)
+    wait_for(lambda: record(folder)["step"] == 2)
     renamed = folder.rename(folder.with_name("renamed"))
-    until(folder.is_symlink)
+    wait_for(folder.is_symlink)
     assert [run["dir"] for run in cairn("runs", "--json").json["runs"]] == [str(renamed)]
     (renamed / "work/go").touch()
-    until(lambda: list(folder.parent.iterdir()) == [renamed])
+    wait_for(lambda: list(folder.parent.iterdir()) == [renamed])
     assert (record(renamed)["status"], record(renamed)["step"]) == ("passed", 3)
     assert (renamed / "checkpoints/global_step_3/data.pt").exists()
 
