@@ -36,7 +36,7 @@ def test_an_output_never_replaces_its_input(cairn):
     assert (cairn.folder / "a.log").read_text() == LOG
 
 
-def test_wrong_calls_are_named(tmp_path, write_log):
+def test_wrong_calls_are_named(tmp_path):
     (tmp_path / "empty.log").write_text("Traceback\n")
     source = Source("x", {1: {"critic/score/mean": 1.0}})
     for call, cause in [
@@ -67,7 +67,7 @@ def test_compare_exits_0_only_for_reproduced(cairn, write_log):
     assert "first four steps: 1.000" in apart.stdout
 
 
-def test_tables_as_references(tmp_path, write_log):
+def test_tables_as_references(tmp_path):
     (tmp_path / "board.csv").write_text("Wall time,Step,Value\n1,1,0.5\n1,9,0.5\n")
     (tmp_path / "wandb.csv").write_text("Step,a - critic/score/mean,b - critic/score/mean\n1,0.5,0.6\n")
     names = [str(tmp_path / name) for name in ("board.csv", "wandb.csv")]

@@ -1,7 +1,6 @@
 """--restarts and --on-end, around a small program that logs steps and writes checkpoints as verl does."""
 
 import json
-import time
 
 import pytest
 
@@ -32,13 +31,6 @@ def history(record):
 
 def refusal(result):
     return next(each["message"] for each in result.json["findings"] if each["code"] == "not-restarted")
-
-
-def until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
 
 
 def test_passing_faults_cost_no_step(cairn, faulty, record):
@@ -75,16 +67,16 @@ def test_restarts_end_where_they_would_not_help(faulty, record, faults, restarts
     assert reason in refusal(result)
 
 
-def test_a_detached_run_restarts_and_reports_its_end(cairn, faulty, record):
+def test_a_detached_run_restarts_and_reports_its_end(cairn, faulty, record, wait_for):
     folder = faulty("kill@2,raise@4", "--restarts", 2, "--detach", "--on-end", HOOK).folder
-    until((folder / "on-end.log").exists)
+    wait_for((folder / "on-end.log").exists)
     assert history(record(folder)) == [(None, 0, "failed"), ("killed", 1, "failed")]
     assert (cairn.folder / "ended").read_text().startswith("failed 3 ")
 
 
-def test_a_run_that_waits_to_restart_is_running_and_can_be_stopped(cairn, faulty, record):
+def test_a_run_that_waits_to_restart_is_running_and_can_be_stopped(cairn, faulty, record, wait_for):
     folder = faulty("kill@2,kill@3,kill@4", "--restarts", 3, "--detach").folder
-    until(lambda: [status for *_, status in history(record(folder))] == ["failed"] * 3)
+    wait_for(lambda: [status for *_, status in history(record(folder))] == ["failed"] * 3)
     assert record(folder)["status"] == "running"
     assert cairn("stop", "last", "--json").json["status"] == "stopped"
     assert len(record(folder)["attempts"]) == 3

@@ -4,6 +4,8 @@ import shutil
 import pyarrow.parquet as pq
 import pytest
 
+from cairn.runs.folder import open_run
+
 LR = "actor_rollout_ref.actor.optim.lr"
 
 
@@ -140,9 +142,7 @@ def test_a_run_whose_machine_is_gone_is_taken_over_with_force(cairn, start, reco
     assert "pod-a" in record(folder)["attempts"][0]["findings"][0]["message"]
 
 
-def test_force_does_not_take_a_run_that_is_still_supervised(cairn, start, record):
-    from cairn.runs.folder import open_run
-
+def test_force_does_not_take_a_run_that_is_still_supervised(cairn, start):
     run = open_run(start().folder)
     run.record.status, run.record.attempts[0].host = "running", "pod-a"
     run.save()

@@ -6,6 +6,7 @@ import re
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from cairn.findings import InputError, error
@@ -14,6 +15,11 @@ REQUIRED = inspect.Parameter.empty
 _NUMBERS: dict[str, tuple[type, str]] = {"int": (int, "a whole number"), "float": (float, "a number")}
 # The parameters that name a file to write. Only `out` may also name a folder.
 OUTPUT_OPTIONS = ("out", "junit", "png", "markdown", "report")
+
+
+def require_file_place(out: Path) -> None:
+    if out.is_dir() or not out.parent.is_dir():
+        raise InputError(error("usage", f"{out} is a folder, or its folder does not exist.", "--out", "Name a file."))
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,6 @@ import contextlib
 import json
 import shutil
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from cairn.files import write_atomically
 from cairn.findings import CairnError, InputError, error
@@ -14,12 +13,9 @@ from cairn.metrics import Metrics, parse_line, read_metrics
 from cairn.metrics.history import Steps, counts_updates, is_training
 from cairn.metrics.lines import json_step
 from cairn.paths import display_path
-from cairn.runs.folder import METRICS, RECORD
+from cairn.runs.folder import METRICS, RECORD, Run
+from cairn.runs.record import Attempt
 from cairn.terminal import printable, say
-
-if TYPE_CHECKING:
-    from cairn.runs.folder import Run
-    from cairn.runs.record import Attempt
 
 _CHUNK_BYTES = 1 << 20
 
@@ -127,6 +123,6 @@ def run_metrics(run: Run) -> Steps:
     return metrics
 
 
-def store_metrics(run: Run, metrics: dict[int, dict[str, float]]) -> None:
+def store_metrics(run: Run, metrics: Steps) -> None:
     write_atomically(run.folder / METRICS, metrics_text(metrics, mock=run.record.mock))
     shutil.copymode(run.folder / RECORD, run.folder / METRICS)

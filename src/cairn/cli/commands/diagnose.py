@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cairn.cli.command import Result, command
-from cairn.findings import Finding, InputError, error, has_errors
+from cairn.cli.option import require_file_place
+from cairn.findings import Finding, has_errors
 from cairn.paths import RUN_RECORD, data_root, display_path
 from cairn.terminal import printable
 
@@ -55,10 +56,7 @@ def import_(
         path, importers(), arguments=arg, base=base, overrides=overrides, folder=target and target.parent
     )
     if target:
-        if not target.parent.is_dir() or target.is_dir():
-            raise InputError(
-                error("usage", f"{target} is a folder, or its folder does not exist.", "--out", "Name a file.")
-            )
+        require_file_place(target)
         write_output(target, imported.text, sources=[path])
 
     def show() -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cairn.cli.command import Result, command
+from cairn.cli.option import require_file_place
 from cairn.findings import Finding, InputError, error, has_errors
 from cairn.run_options import RunOptions
 
@@ -44,9 +45,7 @@ def _save(out: str, text: str, recipe: Recipe, *, executable: bool) -> None:
     from cairn.files import is_stream, write_output
     from cairn.terminal import say
 
-    path = Path(out)
-    if path.is_dir() or not path.parent.is_dir():
-        raise InputError(error("usage", f"{out} is a folder, or its folder does not exist.", "--out", "Name a file."))
+    require_file_place(path := Path(out))
     write_output(path, text, executable=executable, sources=recipe.source_files)
     if not is_stream(path):
         say(f"Wrote {out}")

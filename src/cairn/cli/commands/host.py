@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 
 from cairn.cli.command import Result, command
 from cairn.findings import InputError, error, has_errors
+from cairn.paths import data_root
 from cairn.run_options import RunOptions
-from cairn.terminal import paint, print_text, printable
+from cairn.terminal import paint, print_table, print_text, printable
 
 if TYPE_CHECKING:
     from cairn.doctor import DoctorReport
@@ -47,7 +48,6 @@ def doctor(
     from cairn.cli.loading import load_for
     from cairn.doctor import DoctorOptions, examine, redacted_report
     from cairn.files import write_output
-    from cairn.paths import data_root
     from cairn.plan import resolve
     from cairn.recipe import Overrides
     from cairn.stack import find_chip
@@ -118,9 +118,7 @@ def fetch(
 ) -> Result:
     """Get a recipe's weights and data into the data root. What is here already is kept."""
     from cairn import fetch as fetching
-    from cairn.paths import data_root
     from cairn.sizes import human_size
-    from cairn.terminal import print_table, printable
 
     root = data_root(data_path)
     wanted = fetching.wanted_inputs(recipe, root, overrides)
