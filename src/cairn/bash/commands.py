@@ -96,7 +96,9 @@ def _let(shell: Shell, name: str, words: Sequence[Word]) -> Truth:
 def _cd(shell: Shell, name: str, words: Sequence[Word]) -> Truth:
     state, target = shell.state, "".join(_texts(words[-1:]))
     here, pushed = Word(state.text("PWD") or "", shell.where), [*state.get(_PUSHED).items.values()]
-    if name == "pushd":
+    if name == "cd" and not words:
+        target = state.text("HOME") or ""
+    elif name == "pushd":
         state.assign(_PUSHED, here, len(pushed))
     elif name == "popd":
         target = pushed.pop().text if pushed else ""
@@ -130,14 +132,13 @@ def _read(shell: Shell, name: str, words: Sequence[Word]) -> Truth:
             shell.state.variables[variable] = Variable({0: Word(shell.unknown(f"what `{name}` reads"), shell.where)})
         return False if name == "getopts" and not shell.state.arguments else None
     line, end, shell.stdin = shell.stdin.partition("\0" if "d" in flags else "\n")
-    separators = " \t\n" if (chosen := shell.state.text("IFS")) is None else chosen
-    blanks = "".join(filter(str.isspace, separators))
-    gap = f"[{re.escape(separators)}]" + (f"[{blanks}]*" if blanks else "") if separators else "\0"
+    blanks, gap = shell.separators()
     most = 0 if "a" in flags else len(names) - 1
     fields = re.split(gap, line.strip(blanks), maxsplit=most) if most or "a" in flags else [line.strip(blanks)]
     shell.trace.spend(shell.where, steps=len(fields), characters=len(shell.stdin))
     if "a" in flags:
-        items: dict[int | str, Word] = {i: Word(text, shell.where) for i, text in enumerate(fields) if line}
+        fields = fields if fields[-1] else fields[:-1]
+        items: dict[int | str, Word] = {i: Word(text, shell.where) for i, text in enumerate(fields)}
         shell.state.variables[names[0]] = Variable(items, array=True)
     else:
         for variable, text in zip(names, [*fields, *[""] * len(names)], strict=False):

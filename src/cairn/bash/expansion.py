@@ -100,21 +100,31 @@ class Expander(ABC):
             return plain(self.text(index)) if index else 0
         if not is_known(text := plain(self.arithmetic(index))):
             return text
-        return int(text) if int(text) >= 0 else int(text) + len(variable.items)
+        end = max((key + 1 for key in variable.items if isinstance(key, int)), default=0)
+        return int(text) if int(text) >= 0 else int(text) + end
+
+    def separators(self) -> tuple[str, str]:
+        """Return the blanks of IFS, and a pattern for what stands between two fields."""
+        separators = " \t\n" if (chosen := self.state.text("IFS")) is None else chosen
+        blanks = "".join(filter(str.isspace, separators))
+        others = re.escape("".join(each for each in separators if each not in blanks))
+        if blanks and others:
+            return blanks, f"[{blanks}]+(?:[{others}][{blanks}]*)?|[{others}][{blanks}]*"
+        return blanks, f"[{blanks}]+" if blanks else f"[{others}]" if others else "\0"
 
     def _fields(self, pieces: list[Piece]) -> Iterator[Word]:
-        separators = self.state.text("IFS")
-        separators = re.escape(" \t\n" if separators is None else separators)
+        blanks, between = self.separators()
         bare = "".join(piece.text for piece in pieces if piece.kind == "bare")
         if "*" in bare and "/" in bare and "=" not in bare:
             pieces = [Piece(self.unknown("the files that a pattern finds on the machine"), "bare")]
         text, kept, where = "", False, ""
         for piece in [*pieces, Piece("", "break")]:
-            chunks = re.split(f"[{separators}]", piece.text) if piece.kind == "split" and separators else [piece.text]
+            split = re.split(f"({between})", piece.text) if piece.kind == "split" else [piece.text]
+            chunks, gaps = split[::2], ["", *split[1::2]]
             self.trace.spend(self.where, steps=len(chunks) - (piece.kind != "break"))
-            for index, chunk in enumerate(chunks):
-                if index or piece.kind == "break":
-                    if kept or plain(text):
+            for gap, chunk in zip(gaps, chunks, strict=True):
+                if gap or piece.kind == "break":
+                    if kept or plain(text) or gap.strip(blanks):  # a comma also ends an empty field
                         yield Word(text, where or self.where)
                     text, kept, where = "", False, ""
                 text, kept, where = text + chunk, kept or piece.kind == "quoted", where or piece.where

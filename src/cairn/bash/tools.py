@@ -39,7 +39,9 @@ def printf(words: Sequence[str]) -> str | None:
         value = pending.pop() if pending else ""
         if found[2] == "s" or not is_known(value):
             return f"%{found[1]}s" % value
-        return found[0] % (int if found[2] in "di" else float)(value or 0)
+        if found[2] not in "di":
+            return found[0] % float(value or 0)
+        return found[0] % int(value or "0", 8 if re.match(r"[-+]?0\d", value) else 0)
 
     try:
         while True:
@@ -52,7 +54,7 @@ def printf(words: Sequence[str]) -> str | None:
 
 def _basename(words: Sequence[str], _: str) -> str | None:
     name = posixpath.basename(words[0].rstrip("/"))
-    return _lines([name.removesuffix("".join(words[1:]))]) if len(words) <= 2 else None
+    return _lines([name.removesuffix("".join(words[1:])) or name]) if len(words) <= 2 else None
 
 
 def _dirname(words: Sequence[str], _: str) -> str | None:
