@@ -30,7 +30,7 @@ def expand_home(path: str | Path) -> Path:
 def cache_dir() -> Path:
     if chosen := os.environ.get("CAIRN_CACHE"):
         return expand_home(chosen).absolute()
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "cairn"
+    return Path(os.environ.get("XDG_CACHE_HOME") or expand_home("~") / ".cache") / "cairn"
 
 
 def data_root(chosen: str | Path | None = None) -> Path:

@@ -30,8 +30,6 @@ class ModelSpec:
     scores: bool = False
     """It gives a text one number, as a reward model does."""
     chat_template: str | None = None
-    vocabulary: int | None = None
-    """Its size, where the command states it. By default the tokenizer's."""
     weights: bool = True
     """Without weights, the model is only `config` as given, for runs in which no trainer loads it."""
 

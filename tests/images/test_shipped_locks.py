@@ -6,9 +6,10 @@ from packaging.version import Version
 
 from cairn.files import Document, validate
 from cairn.images import locked_versions, mock_exceptions, plan_build
-from cairn.images.lock import load_lock, lock_inputs, lock_path
+from cairn.images.lock import load_lock, lock_inputs
 from cairn.images.make_lock import every_package
 from cairn.stack import all_stacks, resolve_stack
+from cairn.stack.stack import lock_path
 
 STACKS = [stack for arch in ("aarch64", "x86_64") for stack in all_stacks(arch=arch)]
 every_stack = pytest.mark.parametrize("stack", STACKS, ids=lambda stack: f"{stack.id}-{stack.arch}")

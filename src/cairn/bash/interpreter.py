@@ -21,6 +21,7 @@ from cairn.bash.trace import MARKS, MAX_DEPTH, Trace, Word, refusal
 from cairn.bash.words import Unclosed
 from cairn.files import read_text
 from cairn.files.text import source_name
+from cairn.paths import expand_home
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -168,7 +169,7 @@ def evaluate(path: Path, env: Mapping[str, str], arguments: Sequence[str] = (), 
         raise syntax_error(
             "it holds a NUL character", f"{source_name(path)}:{text.count(chr(10), 0, text.index(chr(0))) + 1}"
         )
-    own = {"HOME": str(Path.home()), "PWD": str(Path.cwd()), "0": str(path.absolute())}
+    own = {"HOME": str(expand_home("~")), "PWD": str(Path.cwd()), "0": str(path.absolute())}
     variables = {name: Variable({0: Word(value, "")}) for name, value in own.items()}
     variables |= {
         name: Variable({0: Word(MARKS.sub("", v), f"--env {name}")}, exported=True) for name, v in env.items()

@@ -5,8 +5,9 @@ from __future__ import annotations
 from cairn.checks.context import CheckContext
 from cairn.findings import CairnError, did_you_mean
 from cairn.images.import_names import added_packages
-from cairn.images.lock import load_lock, lock_path
+from cairn.images.lock import load_lock
 from cairn.paths import display_path
+from cairn.stack.stack import lock_path
 
 
 def _check_pins(check: CheckContext, locked: dict[str, str]) -> None:

@@ -15,6 +15,7 @@ from urllib.parse import urlsplit
 
 from cairn import __version__
 from cairn.doctor.results import DoctorReport, Host
+from cairn.paths import expand_home
 
 _VERSION = 1
 _BOARD_FIELDS = ("product name", "software version", "firmware version", "compatibility", "board id", "chip count")
@@ -76,7 +77,7 @@ def _evidence(host: Host, names: Mapping[str, str]) -> dict[str, Any]:
 
 def _private_names(doctor_report: DoctorReport) -> dict[str, str]:
     options = doctor_report.options
-    names = {socket.gethostname(): "<host>", str(Path.home()): "<home>", str(Path.cwd()): "<folder>"}
+    names = {socket.gethostname(): "<host>", str(expand_home("~")): "<home>", str(Path.cwd()): "<folder>"}
     names |= dict.fromkeys(_user_name(), "<user>")
     for rank, docker_host in enumerate(options.flags.docker_hosts):
         names[docker_host or ""] = f"<node {rank}>"

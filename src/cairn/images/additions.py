@@ -12,11 +12,12 @@ from cairn.findings import CairnError, MachineError, error
 from cairn.images import index, web
 from cairn.images.declared import unmet_requirements, wheel_modules
 from cairn.images.layers import packages_pin
-from cairn.images.lock import Package, held_versions, load_lock, lock_path
+from cairn.images.lock import Package, held_versions, load_lock
 from cairn.images.make_lock import is_cuda_library, needed_without_cuda
 from cairn.images.pins import Pins, read_pins
 from cairn.images.resolver import resolve
 from cairn.stack import Stack
+from cairn.stack.stack import lock_path
 
 CONFLICT_FIX = (
     "Ask for a release that fits those versions, or choose another stack. Only wheels are taken: "

@@ -17,10 +17,11 @@ from cairn.images import apt, bases, builders, context, settings, store
 from cairn.images.docker_steps import Docker, RegistryError
 from cairn.images.image import Image, labels_for
 from cairn.images.layers import RECIPE_LAYER, BuildPlan, ImageLayer, UnresolvedPin
-from cairn.images.lock import lock_command, lock_inputs, lock_path
+from cairn.images.lock import lock_command, lock_inputs
 from cairn.images.patching import stage_patches, touched_files
 from cairn.images.pins import Pins, agrees, pins_for, refuse_unresolved, save_pins
 from cairn.stack import ARCH_BY_ALIAS
+from cairn.stack.stack import lock_path
 
 _CAUSE = re.compile(r"^(\w*(Error|Exception)\b|E: |(fatal )?error:|\s*[×╰])")
 _BUILDX_NOISE = re.compile(r"^(#\d+ |ERROR: |-{6}|Dockerfile:| > \[| *\d+ \||\d+\.\d+ )")

@@ -6,9 +6,10 @@ import functools
 from collections.abc import Mapping
 from typing import Any
 
-from cairn.images.lock import load_lock, lock_path
+from cairn.images.lock import load_lock
 from cairn.stack import Stack
 from cairn.stack.package_tables import imports_table
+from cairn.stack.stack import lock_path
 
 # These come from git or with CANN, so no wheel tells.
 _WITHOUT_WHEEL = {"transformer-engine-npu": ["transformer_engine"], "triton-ascend": ["triton"]}

@@ -14,8 +14,7 @@ from typing import Any
 from cairn.findings import InputError, error
 from cairn.paths import IMAGES, display_path
 from cairn.stack import Stack
-from cairn.stack.stack import image_chips
-from cairn.stack.stack import lock_path as lock_path
+from cairn.stack.stack import image_chips, lock_path
 
 LOCK_VERSION = 1
 

@@ -11,9 +11,10 @@ from cairn.files import rewrite
 from cairn.findings import InputError, did_you_mean, error
 from cairn.images import store
 from cairn.images.layers import plan_build
-from cairn.images.lock import Lock, Package, load_lock, lock_path
+from cairn.images.lock import Lock, Package, load_lock
 from cairn.images.make_lock import every_package, make_lock
 from cairn.stack import Stack, all_stacks
+from cairn.stack.stack import lock_path
 
 
 @dataclass(frozen=True)

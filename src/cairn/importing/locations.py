@@ -12,7 +12,7 @@ from cairn.bash import Call, file_and_line, plain
 from cairn.bash.file_lookup import find_referenced_file
 from cairn.bash.trace import MARKS
 from cairn.importing.draft import Draft
-from cairn.paths import DATA_PREFIX, display_path
+from cairn.paths import DATA_PREFIX, display_path, expand_home
 from cairn.recipe import catalogue, data_file, weights_folder
 from cairn.recipe.layers import Entry
 
@@ -141,7 +141,7 @@ def place_data(draft: Draft, split: str, key: str, paths: Sequence[str], where: 
 
 def find_file(draft: Draft, call: Call, path: str, where: str) -> Path | None:
     """Find a file that the script names. Where only the end of its path fits, say which file was taken."""
-    path = re.sub("^~", str(Path.home()), path)
+    path = re.sub("^~", str(expand_home("~")), path)
     found = find_referenced_file(draft.trace, path, call.folder, draft.script.absolute().parent)
     if found is None or found in draft.trace.written:
         return None

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from cairn.findings import InputError, error
-from cairn.images.lock import load_lock, lock_path
+from cairn.images.lock import load_lock
 from cairn.images.pins import PINS_FILE, pins_text, read_pins
 from cairn.paths import IMAGES
 from cairn.recipe import Recipe, stack_for
@@ -19,6 +19,7 @@ from cairn.stack import Stack, all_stacks
 from cairn.stack.choose import matches
 from cairn.stack.matrix import load_matrix
 from cairn.stack.package_tables import table_path
+from cairn.stack.stack import lock_path
 
 STACK = "stack"
 _HOST = re.compile(r"\w+://[^/\s'\"]*")

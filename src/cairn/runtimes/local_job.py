@@ -13,6 +13,7 @@ from pathlib import Path
 import psutil
 
 from cairn.findings import Finding, warning
+from cairn.paths import expand_home
 from cairn.runtimes import isolation
 from cairn.runtimes.base import GRACE_SECONDS, Exit, Handle, node_environment
 from cairn.runtimes.local_shim import kill_all
@@ -45,7 +46,7 @@ def process_environment(plan: Plan, python: Path) -> dict[str, str]:
     inherited = {name: value for name, value in os.environ.items() if not plan.mock or name in _KEPT_FOR_MOCK}
     inherited["PATH"] = os.pathsep.join([str(python.parent), inherited.get("PATH", os.defpath)])
     if not plan.mock:  # the plan moves HOME, and with it `pip install --user` packages
-        inherited.setdefault("PYTHONUSERBASE", str(Path.home() / ".local"))
+        inherited.setdefault("PYTHONUSERBASE", str(expand_home("~") / ".local"))
     return {**inherited, **node_environment(plan, 0, inherited)}
 
 

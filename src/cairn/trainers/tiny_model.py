@@ -9,7 +9,7 @@ from typing import Any
 _HEAD_WIDTH = 16
 _LEAST_POSITIONS = 512
 _EXPERT_COUNTS = ("num_experts", "num_local_experts", "n_routed_experts")
-_NOT_ARCHITECTURE = ("architectures", "quantization_config", "text_config", "id2label", "label2id")
+_NOT_ARCHITECTURE = ("architectures", "quantization_config", "text_config", "id2label", "label2id", "vocab_size")
 _VISION_WIDTH = 64
 # The vision models whose processors verl knows, and which share Qwen's way of cutting a picture.
 VISION_FAMILIES = ("qwen2_vl", "qwen2_5_vl", "qwen3_vl", "qwen3_vl_moe", "qwen3_5", "qwen3_5_moe")

@@ -49,7 +49,7 @@ def describe_model(edits: Edits) -> dict[str, Any]:
     if is_tiny(recipe.model, edits.root):
         fix = "Mock this recipe with the model that the earlier run began from."
         raise edits.unsupported(f"{recipe.trainer}'s mock always generates its model.", recipe.where("model"), fix)
-    model = {"path": folder, "config": config, "sizes": sizes, "vocabulary": _VOCABULARY}
+    model = {"path": folder, "config": config, "sizes": sizes}
     return {"models": [model], **_describe_roles(edits, flags)}
 
 
