@@ -70,6 +70,7 @@
     CAIRN_JOB: {meaning: The token that marks the processes of one attempt in the local runtime.}
     CAIRN_MOCK_SPEC: {meaning: "What the mock device is to provide, as JSON."}
     CAIRN_MOCK_HOST: {meaning: The mock launcher's folder. The stand-ins load only where it is set.}
+    CAIRN_MOCK_FORK_READY: {meaning: "Set once the mock's fork server has done its imports."}
     CAIRN_MOCK_FORK_SOCKET: {meaning: The socket of the mock's fork server.}
     CAIRN_CANN_LOADED: {meaning: "In an image, marks that CANN's environment has been loaded."}
     CAIRN_STAND_IN: {meaning: Marks an image that has a stand-in for CANN.}

@@ -48,6 +48,7 @@ _ON_A_CPU = {
     "JE_ARROW_MALLOC_CONF": "background_thread:false",  # the fork server must stay at one thread
     "TORCHDYNAMO_DISABLE": "1",
     "CUDA_VISIBLE_DEVICES": "",  # a GPU in this machine must not be taken for the device
+    "RAY_enable_pipe_based_agent_to_parent_health_check": "1",  # a forked agent is not the raylet's child
     "RAY_enable_worker_prestart": "0",
     "RAY_prestart_worker_first_driver": "0",
     "RAY_worker_niceness": "0",  # at Ray's 15, a run on a busy machine barely moves

@@ -12,6 +12,7 @@ import pytest
 
 import cairn_mock
 from cairn_mock import spec
+from cairn_mock.forks.client import READY_VARIABLE, wants_fork
 from cairn_mock.forks.server import fork_server
 from cairn_mock.host import pretend_host
 
@@ -154,6 +155,13 @@ def test_a_fork_cannot_be_told_from_the_process_but_by_its_id(worker, forked):
         assert (process.returncode, pipe.read(), pid != process.pid) == (9, "inherited", forked)
     assert seen == ["5", ["a 词", str(write)], "__main__"]
     assert Path(cwd, "verl/worker.py").is_file()
+
+
+def test_rays_helpers_never_wait_for_the_imports(monkeypatch):
+    agent, ray_worker = ["/site/ray/dashboard/agent.py"], ["/site/ray/_private/workers/default_worker.py"]
+    assert (wants_fork(agent), wants_fork(ray_worker)) == (False, True)
+    monkeypatch.setenv(READY_VARIABLE, "1")
+    assert wants_fork(agent)
 
 
 @pytest.mark.parametrize(("number", "code"), [(signal.SIGTERM, 143), (signal.SIGINT, 130), (signal.SIGKILL, -9)])

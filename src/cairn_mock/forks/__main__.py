@@ -15,7 +15,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from cairn_mock.forks.client import NUMBER
+from cairn_mock.forks.client import NUMBER, READY_VARIABLE
 from cairn_mock.forks.preload import preload, reseed
 
 _PR_SET_PDEATHSIG = 1
@@ -81,7 +81,7 @@ def _become(request: dict[str, Any], files: list[int]) -> None:
         os.close(file)
     os.chdir(request["cwd"])
     os.environ.clear()
-    os.environ.update(request["env"])
+    os.environ.update(request["env"] | {READY_VARIABLE: "1"})
     added = [entry for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry and entry not in sys.path]
     sys.path[:0] = added
     reseed()

@@ -11,18 +11,29 @@ import struct
 import sys
 
 SOCKET_VARIABLE = "CAIRN_MOCK_FORK_SOCKET"
+READY_VARIABLE = "CAIRN_MOCK_FORK_READY"  # set in each fork, and so in what it starts
 NUMBER = struct.Struct("i")
 
 _SCRIPTS = ("/ray/_private/workers/default_worker.py", "/ray/_private/workers/setup_worker.py", "/with_mindspeed.py")
-_MODULES = ("verl.", "cairn_mock.fixture", "cairn_mock.probe.slime", "cairn_mock.servers.")
+_MODULES = ("verl.", "cairn_mock.fixture", "cairn_mock.probe.", "cairn_mock.servers.")
 _SLIMES_PROGRAMS = ("train", "train_async")
+_RAYS_HELPERS = (
+    "/ray/autoscaler/_private/monitor.py",
+    "/ray/autoscaler/v2/monitor.py",
+    "/ray/_private/log_monitor.py",
+    "/ray/_private/runtime_env/agent/main.py",
+    "/ray/dashboard/agent.py",
+    "/ray/dashboard/dashboard.py",
+)
 
 
 def wants_fork(command: list[str]) -> bool:
     """Tell whether `python COMMAND...` is one of the processes that import the heavy libraries."""
     if command[:1] == ["-m"]:
         return len(command) > 1 and (command[1].startswith(_MODULES) or command[1] in _SLIMES_PROGRAMS)
-    return bool(command) and command[0].endswith(_SCRIPTS)
+    # Ray gives its helpers 15 seconds, so they must not wait for a server that is still importing.
+    helpers = _RAYS_HELPERS if READY_VARIABLE in os.environ else ()
+    return bool(command) and command[0].endswith((*_SCRIPTS, *helpers))
 
 
 def run_in_fork() -> None:
