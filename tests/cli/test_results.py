@@ -5,7 +5,8 @@ from cairn.report import load_sources
 from cairn.report.listing import overview, select
 from cairn.report.sources import step_range
 from cairn.runs.log_metrics import run_metrics
-from cairn.verdict.compare import Source, compare
+from cairn.verdict.compare import compare
+from cairn.verdict.source import Source
 
 LOG = "step:1 - critic/score/mean:0.25 - actor/grad_norm:nan\nstep:2 - critic/score/mean:0.5 - timing_s/gen:3\n"
 

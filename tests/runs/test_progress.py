@@ -72,3 +72,10 @@ def test_a_run_killed_before_any_checkpoint_is_not_promised_one(run, cairn):
     assert "no checkpoint. `cairn resume first --from-step 0` starts it again" in result.stdout
     again = cairn("resume", "first", "--from-step", 0, "--steps", 1, "--env", "LAST=1", "--env", "EXIT=0")
     assert again.returncode == 0
+
+
+def test_the_updates_of_a_rollout_are_not_steps(run):
+    says = "\n".join([SLIME_STEP, *(f"step {update}: {{'train/loss': 0.3}}" for update in (2, 3))])
+    assert run("--steps", "1", "--env", f"SAYS={says}", "--json").json["step"] == 1
+    short = run("--steps", "3", "--env", "LAST=1", "--env", f"SAYS={says}", "--json").json
+    assert "stopped-short" in [finding["code"] for finding in short["findings"]]

@@ -12,6 +12,7 @@ from typing import Any
 
 from cairn.explain import explain_logs
 from cairn.findings import Finding, error, has_errors
+from cairn.metrics.history import last_step
 from cairn.plan import ResolvedRun
 from cairn.recipe import Recipe, data_files, stack_for
 from cairn.runs.folder import Run
@@ -93,7 +94,7 @@ def _missing_steps(run: Run, recipe: Recipe) -> list[Finding]:
             recipe, run_stack(run, recipe), log.read(_STARTUP_LOG_BYTES).decode(errors="replace")
         )
     record.total_steps = record.total_steps if due is None else due
-    taken = run.trainer.steps_up_to(max(metrics)) if metrics else 0
+    taken = run.trainer.steps_up_to(last_step(metrics)) if metrics else 0
     if metrics if due == 0 else taken >= (due or 1):
         return []
     progress = "before it had evaluated anything" if due == 0 else f"after {taken} of {due or 'its'} steps"

@@ -10,7 +10,7 @@ from pathlib import Path
 from cairn.files import write_atomically
 from cairn.findings import CairnError, InputError, error
 from cairn.metrics import Metrics, parse_line, read_metrics
-from cairn.metrics.history import Steps, counts_updates, is_training
+from cairn.metrics.history import Steps, counts_updates, is_training, last_step
 from cairn.metrics.lines import json_step
 from cairn.paths import display_path
 from cairn.runs.folder import METRICS, RECORD, Run
@@ -109,7 +109,8 @@ def run_metrics(run: Run) -> Steps:
     stored = _stored_metrics(path)
     if stored is not None and not record.attempts:
         return stored
-    if stored and list(stored) == list(range(min(*stored, 1), record.step + 1)):
+    is_whole = stored and list(stored) == list(range(min(*stored, 1), max(stored) + 1))
+    if stored and is_whole and record.step in (last_step(stored), max(stored)):  # older records count updates
         return stored
     metrics = collect_metrics(run)
     if max(metrics, default=0) < record.step and len(metrics) <= len(stored or ()):

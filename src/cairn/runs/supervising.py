@@ -15,6 +15,7 @@ from dataclasses import replace
 from datetime import datetime, timezone
 
 from cairn.findings import CairnError, Finding, MachineError, error, has_errors, warning
+from cairn.metrics.history import last_step
 from cairn.runs import judging
 from cairn.runs.folder import RECORD, Run
 from cairn.runs.log_metrics import collect_metrics, store_metrics
@@ -93,7 +94,7 @@ def supervise(
     while watch.read():
         pass
     metrics = collect_metrics(run)
-    run.record.step = max(metrics, default=attempt.from_step)
+    run.record.step = last_step(metrics, attempt.from_step)
 
     if watch.verdict:
         findings.append(watch.verdict)
@@ -202,7 +203,7 @@ def take_over(
         if not force:
             raise CairnError(refusal)
         metrics = collect_metrics(run)
-        run.record.step = max(metrics, default=run.record.step)
+        run.record.step = last_step(metrics, run.record.step)
         note = cause or replace(forced_past(refusal), fix="")
         end_run(run, status, [note], datetime.fromtimestamp(written, timezone.utc).isoformat(timespec="seconds"))
         store_metrics(run, metrics)

@@ -62,7 +62,7 @@ class Watch:
                     self.join(*found)
                 else:
                     self.listener.step(*found)
-                self.note_step(*found)
+                self.note_step(*found, is_update=is_part_of_step(line) and any(map(counts_updates, found[1])))
             else:
                 self.listener.line(line)
         return bool(chunk)
@@ -75,10 +75,11 @@ class Watch:
         if quantity(part, "step_time") is not None:
             self.listener.step(step, self.unfinished.pop(step))
 
-    def note_step(self, step: int, metrics: Mapping[str, float]) -> None:
+    def note_step(self, step: int, metrics: Mapping[str, float], *, is_update: bool) -> None:
         self.longest_step = max(self.longest_step, time.monotonic() - self.last_progress)
         self.last_progress, self.record.stalled = time.monotonic(), False
-        self.record.step = max(self.record.step, step)
+        if not is_update:
+            self.record.step = max(self.record.step, step)
         for finding in self.health.observe(step, metrics):
             self.report(finding)
         self.save()
