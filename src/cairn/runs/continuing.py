@@ -123,15 +123,18 @@ def _refuse_ignored_settings(run: Run, recipe: Recipe, stack: Stack, writer: Att
         raise CairnError(error("optimizer-restored", message, recipe.where_setting(keys[0]), fix))
 
 
-def _other_inputs(run: Run, differences: Sequence[Difference], force: bool) -> list[Finding]:
+def _other_inputs(run: Run, differences: Sequence[Difference]) -> list[Finding]:
     if not (keys := [each.key for each in differences if each.key.startswith(_INPUT_KEYS)]):
         return []
     message = f"The checkpoint was trained with another model or other data: {', '.join(keys[:3])}."
     fix = "Restore them, or start a new run. --force continues all the same, and the record says so."
-    finding = error("inputs-changed", message, str(run.folder), fix)
-    if not force:
-        raise CairnError(finding)
-    return [forced_past(finding)]
+    return [error("inputs-changed", message, str(run.folder), fix)]
+
+
+def _unless_forced(errors: Sequence[Finding], force: bool) -> list[Finding]:
+    if errors and not force:
+        raise CairnError(*errors)
+    return [forced_past(finding) for finding in errors]
 
 
 def _move_later_checkpoints(run: Run, checkpoint: Checkpoint | None) -> list[Finding]:
@@ -186,15 +189,16 @@ def prepare_resume(
         say(f"Differences from attempt {compared.number}:" if differences else "Nothing differs from the record.")
     for each in differences:
         say(printable(f"  {each}"))
+    if checkpoint:
+        notes += _unless_forced(resolved.entry_point.resume_errors(recipe), asked.force)
     if writer:
-        notes += _other_inputs(run, differences, asked.force)
+        notes += _unless_forced(_other_inputs(run, differences), asked.force)
         if not asked.reset_optimizer:
             _refuse_ignored_settings(run, recipe, stack, writer)
 
     run.create_layout()
     notes += _move_later_checkpoints(run, checkpoint)
     if checkpoint:
-        notes += resolved.entry_point.resume_warnings(recipe)
         optimizer = ", with a new optimizer" if asked.reset_optimizer else ""
         say(f"Resuming from step {checkpoint.step}{optimizer}.")
     else:

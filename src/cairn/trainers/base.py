@@ -184,8 +184,8 @@ class EntryPoint(ABC):
         """Make the recipe continue from a checkpoint, whose folder is given as the trainer sees it."""
         raise CairnError(error("no-checkpoint", f"{self.module} cannot resume.", fix="Give --from-step 0."))
 
-    def resume_warnings(self, recipe: Recipe) -> Sequence[Finding]:
-        """Say where the trainer does not go on as it would have without the break."""
+    def resume_errors(self, recipe: Recipe) -> Sequence[Finding]:
+        """Say where the trainer would not go on as it would have without the break."""
         return ()
 
     def evaluating(self, recipe: Recipe, stack: Stack, samples: int | None) -> Recipe:

@@ -229,7 +229,7 @@ def test_only_slimes_asynchronous_program_on_an_npu_needs_mindspeed_imported(rec
 
 
 @pytest.mark.parametrize(
-    ("settings", "lines", "is_cured", "warnings"),
+    ("settings", "lines", "is_cured", "refusals"),
     [
         ("lr=1e-6", "", False, 0),
         ("use-kl-loss=true", "", True, 0),
@@ -237,7 +237,7 @@ def test_only_slimes_asynchronous_program_on_an_npu_needs_mindspeed_imported(rec
         ("use-kl-loss=true", "entry: async", False, 1),
     ],
 )
-def test_a_resume_does_not_sample_from_the_reference_unwarned(settings, lines, is_cured, warnings, recipe_with):
+def test_a_resume_does_not_sample_from_the_reference(settings, lines, is_cured, refusals, recipe_with):
     recipe, train = recipe_with(VIME, *settings.split(), lines=lines), Train("train")
     resumed = train.resuming(recipe, stack_for(recipe), "/run/checkpoints/iter_0000001", False)
-    assert ("keep-old-actor" in resumed.settings, len(train.resume_warnings(recipe))) == (is_cured, warnings)
+    assert ("keep-old-actor" in resumed.settings, len(train.resume_errors(recipe))) == (is_cured, refusals)

@@ -157,7 +157,7 @@ codes:
     settings: [data.train, data.val, input-key, label-key]
   slime-resume:
     meaning: >-
-      In bridge mode slime 0.2.2 always begins at rollout 0, so it cannot be resumed. It is a warning if an asynchronous
-      run would sample its first rollouts from the reference model.
-    fix: Use raw mode for a run that must be resumed. `cairn merge` gives the weights so far.
+      In bridge mode slime 0.2.2 always begins at rollout 0, so it cannot be resumed. An asynchronous run with a KL term
+      would sample its first two rollouts from the reference model.
+    fix: Use raw mode for a run that must be resumed. `--force` resumes an asynchronous run. `cairn merge` gives the weights so far.
     settings: [megatron-to-hf-mode, use-kl-loss, kl-coef]

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 
-from cairn.findings import CairnError, Finding, InputError, error, warning
+from cairn.findings import CairnError, Finding, InputError, error
 from cairn.recipe import Recipe
 from cairn.recipe.catalogue import catalogue_rows
 from cairn.stack import Stack
@@ -123,17 +123,11 @@ class Train(EntryPoint):
             changes |= {"keep-old-actor": True, "update-weights-interval": 2}
         return recipe.with_settings(changes, "resume")
 
-    def resume_warnings(self, recipe: Recipe) -> Sequence[Finding]:
+    def resume_errors(self, recipe: Recipe) -> Sequence[Finding]:
         settings = read_settings(recipe)
         if recipe.entry != "async" or not _first_syncs_the_reference(settings):
             return []
         message = f"Asynchronous {recipe.trainer} samples the first rollouts after a resume from the reference model."
-        fix = "Expect two steps with a lower reward and a high mismatch. A mock run fails for it."
-        return [
-            warning(
-                "slime-resume",
-                message,
-                settings.where("use-kl-loss" if settings.get("use-kl-loss") else "kl-coef"),
-                fix,
-            )
-        ]
+        fix = "--force accepts two such steps, with a lower reward and a high mismatch. Or start a new run."
+        key = "use-kl-loss" if settings.get("use-kl-loss") else "kl-coef"
+        return [error("slime-resume", message, settings.where(key), fix)]
