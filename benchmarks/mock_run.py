@@ -5,6 +5,7 @@ Usage: python benchmarks/mock_run.py [RECIPE [ROUNDS]]    (default: dapo_qwen3_8
 The baseline is the same command in the same image, under bare `docker run` and with the fork server off, so that it has
 the stand-ins and compiled bytecode alone. The two take turns, and the figures are medians. Memory is the proportional
 set size summed over all of a run's processes, Cairn's own included: a shared page counts once. Reading it takes root.
+The floor is a mock shell whose one fork does nothing: it has the container's start and end, and the imports.
 """
 
 import contextlib
@@ -21,6 +22,7 @@ from statistics import median
 import psutil
 
 SAMPLE_SECONDS = 1.0
+ONLY_IMPORTS = "python -m cairn_mock.fixture"  # a fork, with no stage to generate
 
 
 def memory(launched, marker):
@@ -68,8 +70,9 @@ def main(recipe="dapo_qwen3_8b", rounds="3"):
         # A name of its own tells this benchmark's processes from those of other runs.
         name = f"bench_{os.getpid()}"
         Path(root, f"{name}.yaml").write_text(f"version: 1\nextends: {recipe}\n")
-        cairn = [sys.executable, "-m", "cairn", "run", f"{root}/{name}.yaml", "--mock", "--runtime", "docker"]
-        cairn += ["--mock-nodes", "1", "--quiet", "--json", "--data-path", f"{root}/data"]
+        words = [f"{root}/{name}.yaml", "--mock", "--runtime", "docker", "--data-path", f"{root}/data"]
+        cairn = [sys.executable, "-m", "cairn", "run", *words, "--mock-nodes", "1", "--quiet", "--json"]
+        shell = [sys.executable, "-m", "cairn", "shell", *words, "--command", ONLY_IMPORTS]
         subprocess.run(
             [sys.executable, "-m", "cairn", "build", "--mock", "--cann", "8.x"], check=True, capture_output=True
         )
@@ -77,6 +80,7 @@ def main(recipe="dapo_qwen3_8b", rounds="3"):
         for _ in range(int(rounds)):
             results["cairn run --mock"].append(run := measure(cairn, name))
             results["plain command"].append(measure(plain_command(Path(json.loads(run[2])["dir"])), name))
+        results["floor: start and imports"] = [measure(shell, name) for _ in range(int(rounds))]
     print(f"{recipe}, {os.cpu_count()} cores, load {os.getloadavg()[1]:.1f}")
     base_seconds, base_memory = (median(result[part] for result in results["plain command"]) for part in (0, 1))
     for label, runs in results.items():
