@@ -6,6 +6,7 @@ import re
 
 import pytest
 from fixtures.debian import with_packages
+from fixtures.watching import wait_for
 
 from cairn.docker_client import connect
 from cairn.findings import MachineError
@@ -37,7 +38,7 @@ def test_no_socket_answers(tmp_path, monkeypatch, programs, said):
 
 @pytest.mark.docker
 @pytest.mark.full
-def test_the_real_podman_is_named(cairn, tmp_path_factory, docker_client, base_image, wait_for):
+def test_the_real_podman_is_named(cairn, tmp_path_factory, docker_client, base_image):
     socket = tmp_path_factory.mktemp("s") / "podman.sock"
     env = {"DOCKER_HOST": f"unix://{socket}"}
     assert "podman.socket" in cairn("doctor", env=env).stdout

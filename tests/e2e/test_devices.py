@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from fixtures.watching import wait_for
 
 pytestmark = pytest.mark.docker
 MANAGEMENT = ["davinci_manager", "devmm_svm", "hisi_hdc"]
@@ -79,7 +80,7 @@ def test_a_container_joins_the_group_that_owns_the_devices(cairn, host, recipe_f
     assert 1234 in report_of(cairn("run", recipe_file, "--image", probe_image, "--json"))["groups"]
 
 
-def test_two_runs_at_one_moment_and_a_kill(cairn, host, recipe_file, probe_image, wait_for):
+def test_two_runs_at_one_moment_and_a_kill(cairn, host, recipe_file, probe_image):
     words = ("run", recipe_file, "--image", probe_image, "--devices", 4, "--json")
     first, second = (cairn.start(*words, "--env", "PROBE_WAIT=1") for _ in range(2))
     try:
@@ -150,7 +151,7 @@ def test_a_local_run_in_a_pod(cairn, make_host, recipe_file, probe_program, tmp_
     assert "differs-from-lock" in codes(result)
 
 
-def test_two_nodes_over_ssh(cairn, ssh_hosts, recipe_file, probe_image, wait_for, tmp_path):
+def test_two_nodes_over_ssh(cairn, ssh_hosts, recipe_file, probe_image, tmp_path):
     (_, worker_host), env = ssh_hosts
     worker_host.show(processes={0: (7, "python")})
     context = {

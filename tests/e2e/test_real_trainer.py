@@ -11,6 +11,7 @@ from pathlib import Path
 
 import psutil
 import pytest
+from fixtures.watching import wait_for
 
 from cairn.files import Document, validate
 from cairn.images import ensure_environment, image_tag
@@ -91,7 +92,7 @@ def test_two_nodes_lose_a_worker_resume_and_merge(watcher):
     assert b"answered" not in worker.exec_run(["python", "-c", ask], environment={"RAY_AUTH_TOKEN": "0" * 64}).output
     token = next(entry for entry in head.attrs["Config"]["Env"] if entry.startswith("RAY_AUTH_TOKEN=")).split("=")[1]
 
-    watcher.until(lambda: watcher.record(folder)["step"] >= 3, process)
+    wait_for(lambda: watcher.record(folder)["step"] >= 3, process)
     worker.kill()
     killed = time.monotonic()
     failed = cairn.finish(process)

@@ -7,6 +7,7 @@ import subprocess
 import time
 
 import pytest
+from fixtures.watching import wait_for
 
 pytestmark = pytest.mark.trainer
 SCRIPT = """\
@@ -40,7 +41,7 @@ def test_a_detached_run_is_followed_and_stopped(watcher, scripted):
     process, folder = watcher.start(*scripted, "--detach", "--stall-minutes", "30")
     assert cairn.finish(process).json["status"] == "running"
     follower = cairn.start("logs", "last", "--follow")
-    watcher.until(lambda: watcher.record(folder)["step"] == 1)
+    wait_for(lambda: watcher.record(folder)["step"] == 1)
     assert cairn("resume", "last", "--json").json["findings"][0]["code"] == "still-running"
     assert cairn("stop", "last", "--json").json["status"] == "stopped"
     assert "step:1 " in cairn.finish(follower).stdout
@@ -58,7 +59,7 @@ def test_a_run_outlives_its_terminal_and_its_cairn(watcher, scripted, number):
     time.sleep(0.5)
     assert status(watcher, folder)["status"] == "running"
     (folder / "work/go").touch()
-    watcher.until(lambda: watcher.record(folder)["status"] == "failed", seconds=120)
+    wait_for(lambda: watcher.record(folder)["status"] == "failed", seconds=120)
     process.wait(60)
     assert "the script's own end" in watcher.record(folder)["attempts"][0]["findings"][0]["message"]
     assert (folder / "run.log").read_text().count("step:1 ") == 1
@@ -71,7 +72,7 @@ def test_kill_9_at_any_moment_leaves_a_true_record(watcher, scripted):
     for recorded, longest in [(False, 0.0), (False, 0.4), (True, 0.0), (True, 0.1), (True, 0.6)]:
         process, folder = watcher.start(*scripted)
         if recorded:
-            watcher.until(lambda folder=folder: watcher.record(folder)["attempts"], process)
+            wait_for(lambda folder=folder: watcher.record(folder)["attempts"], process)
         time.sleep(moments.uniform(0, longest))
         process.kill()
         process.communicate()

@@ -7,6 +7,7 @@ import sys
 
 import pytest
 from conftest import ROOT
+from fixtures.watching import wait_for
 
 from cairn.docker_client import NO_GATEWAY
 
@@ -27,7 +28,7 @@ def steps(folder):
 
 def test_a_two_node_run_outlives_its_worker(watcher):
     process, folder = watcher.start(*TWO_NODES, "--restarts", "2")
-    watcher.until(lambda: watcher.record(folder)["step"] >= 3, process)
+    wait_for(lambda: watcher.record(folder)["step"] >= 3, process)
     watcher.containers(folder)[1].kill()
     result = watcher.cairn.finish(process)
     assert (result.returncode, result.json["depth"]) == (0, "train"), result.stderr
@@ -88,8 +89,8 @@ def test_pods_train_and_resume_after_both_are_killed(watcher, start_pods):
         return next(iter(set(watcher.folders()) - earlier), None)
 
     earlier, pods = set(watcher.folders()), start_pods()
-    folder = watcher.until(new_folder)
-    watcher.until(lambda: new_folder() and watcher.record(folder)["step"] >= 3)
+    folder = wait_for(new_folder)
+    wait_for(lambda: new_folder() and watcher.record(folder)["step"] >= 3)
     for pod in pods:
         pod.kill()
     pods = start_pods()

@@ -8,6 +8,7 @@ import subprocess
 
 import pytest
 from fixtures.debian import with_packages
+from fixtures.watching import wait_for
 
 pytestmark = [pytest.mark.docker, pytest.mark.trainer, pytest.mark.full]
 
@@ -46,7 +47,7 @@ def node_image(ray_image):
 
 
 @pytest.fixture
-def slurm(cairn, node_image, docker_client, internal_network, wait_for):
+def slurm(cairn, node_image, docker_client, internal_network):
     """Starts a cluster, and returns a shell of an ordinary user on its first node."""
 
     def start(volumes=(), **options):
@@ -99,7 +100,7 @@ def assert_passed(cairn, output):
     assert not list(cairn.data.glob("cache/slurm-*"))
 
 
-def test_two_nodes_train_in_their_own_environment_and_resume_when_submitted_again(cairn, slurm, wait_for):
+def test_two_nodes_train_in_their_own_environment_and_resume_when_submitted_again(cairn, slurm):
     export(cairn, "--steps=6", "--set=trainer.save_freq=2")
     shell = slurm()
     job = re.search(r"\d+", shell("STACK_PYTHON=python3 sbatch job.sbatch"))[0]

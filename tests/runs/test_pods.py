@@ -7,7 +7,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from fixtures.watching import Watcher
+from fixtures.watching import Watcher, wait_for
 
 NODE = """\
 print("node", os.environ["CAIRN_NODE_RANK"], "of", os.environ["CAIRN_HEAD"], os.environ["RAY_AUTH_TOKEN"], flush=True)
@@ -38,8 +38,8 @@ def pod(cairn, start, make_host, recipe_file):
 
 def until_step(cairn, step, head):
     watcher = Watcher(cairn)
-    [folder] = watcher.until(watcher.folders, head, 60)
-    watcher.until(lambda: watcher.record(folder)["step"] == step, head, 60)
+    [folder] = wait_for(watcher.folders, head, 60)
+    wait_for(lambda: watcher.record(folder)["step"] == step, head, 60)
     return folder
 
 
@@ -79,7 +79,7 @@ def test_a_pod_that_is_replaced_joins_the_restart(cairn, pod, record):
     folder = until_step(cairn, 3, head)
     kill(worker)
     worker = pod(1, "--restarts", 1)
-    Watcher(cairn).until(lambda: len(record(folder)["attempts"]) == 2, head, 60)
+    wait_for(lambda: len(record(folder)["attempts"]) == 2, head, 60)
     (folder / "work/go").touch()
     assert [cairn.finish(each).returncode for each in (head, worker)] == [0, 0]
     assert [each["restart_after"] for each in record(folder)["attempts"]] == [None, "node-lost"]

@@ -2,6 +2,7 @@ import os
 import stat
 
 import pytest
+from fixtures.watching import wait_for
 
 from cairn.runs.record import read_record
 
@@ -54,7 +55,7 @@ def test_a_record_that_an_editor_saved_is_read(stored_run, encoding):
     assert read_record(file) == written
 
 
-def test_a_running_run_can_be_renamed(cairn, start, record, wait_for):
+def test_a_running_run_can_be_renamed(cairn, start, record):
     folder = start("--steps", 3, "--env", "WAIT_AT=2", "--detach").folder
     wait_for(lambda: record(folder)["step"] == 2)
     renamed = folder.rename(folder.with_name("renamed"))

@@ -3,7 +3,7 @@ import signal
 from xml.etree import ElementTree
 
 import pytest
-from fixtures.watching import Watcher
+from fixtures.watching import Watcher, wait_for
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -151,15 +151,15 @@ def test_runs_that_another_call_made_during_the_planning_are_not_made_again(plan
 def test_runs_share_the_host_and_a_stopped_sweep_is_finished_by_the_same_command(cairn, words, watch, record):
     words = [*words, "--devices", 4, "--steps", 3, "--env", "WAIT_AT=2", "--sweep", "data.seed=1,2,3"]
     driver = cairn.start(*words)
-    watch.until(lambda: [record(folder)["step"] for folder in watch.folders()].count(2) == 2, driver)
-    watch.until(lambda: any(cairn.data.glob("runs/*/waiting.log")), driver)
+    wait_for(lambda: [record(folder)["step"] for folder in watch.folders()].count(2) == 2, driver)
+    wait_for(lambda: any(cairn.data.glob("runs/*/waiting.log")), driver)
     first, second, third = sorted(watch.folders(), key=lambda folder: record(folder)["sweep"]["data.seed"])
     assert [record(folder)["nodes"][0]["device_ids"] for folder in (first, second)] == [[0, 1, 2, 3], [4, 5, 6, 7]]
     assert cairn(*words).json["findings"][0]["code"] == "still-running"
 
     driver.send_signal(signal.SIGHUP)
     (first / "work/go").touch()
-    watch.until(lambda: record(third)["step"] == 2, driver)
+    wait_for(lambda: record(third)["step"] == 2, driver)
     assert cairn("stop", "s").returncode == 0
     stopped = cairn.finish(driver)
     assert stopped.returncode == 128 + signal.SIGTERM
@@ -178,11 +178,11 @@ def test_a_detached_sweep_goes_on_after_a_failure_but_not_after_an_edit(cairn, w
     flags = ("--devices", 8, "--env", "WAIT_AT=1", "--sweep", "env.EXIT=1,0,00", "--detach")
     log = cairn.data / "runs/.sweeps/s.log"
     assert cairn(*words, *flags).json["log"] == str(log)
-    watch.until(lambda: any(cairn.data.glob("runs/*/waiting.log")))
+    wait_for(lambda: any(cairn.data.glob("runs/*/waiting.log")))
     with_reward.write_text(with_reward.read_text() + "# edited\n")
     for folder in watch.folders():
         (folder / "work/go").touch()
-    watch.until(lambda: "FAILED: sweep s" in log.read_text(), seconds=60)
+    wait_for(lambda: "FAILED: sweep s" in log.read_text(), seconds=60)
     assert {record(f)["sweep"]["env.EXIT"]: record(f)["status"] for f in watch.folders()} == {
         "1": "failed",
         "0": "passed",

@@ -1,7 +1,7 @@
 import os
 import signal
 
-from fixtures.watching import Watcher
+from fixtures.watching import wait_for
 
 
 def test_waiting_runs_start_in_order_and_a_killed_one_blocks_nobody(cairn, start, runs, record):
@@ -9,11 +9,10 @@ def test_waiting_runs_start_in_order_and_a_killed_one_blocks_nobody(cairn, start
     waiting = [start("--name", name, "--devices", 8, "--wait", "--detach", "--env", "WAIT_AT=1") for name in "abc"]
     assert [f"number {place} in the queue" in run.stderr for place, run in enumerate(waiting, 1)] == [True] * 3
     first, second, third = (run.folder for run in waiting)
-    watch = Watcher(cairn)
     try:
         os.kill(int((first / ".supervisor").read_text()), signal.SIGKILL)
         runs.end("holder")
-        watch.until(lambda: record(second)["step"] == 1, seconds=60)
+        wait_for(lambda: record(second)["step"] == 1, seconds=60)
         listed = cairn("runs", "--json").json["runs"]
         assert [(run["status"], run["waiting"], run["latest"]) for run in listed] == [
             ("failed", False, {}),
@@ -25,5 +24,5 @@ def test_waiting_runs_start_in_order_and_a_killed_one_blocks_nobody(cairn, start
     finally:
         for folder in (first, second, third):
             (folder / "work/go").touch()
-    watch.until(lambda: record(third)["status"] == "passed", seconds=60)
+    wait_for(lambda: record(third)["status"] == "passed", seconds=60)
     assert record(second)["ended"] <= record(third)["attempts"][0]["started"] and not record(first)["attempts"]

@@ -9,6 +9,7 @@ from dataclasses import replace
 import pytest
 import yaml
 from fixtures.exports import portable
+from fixtures.watching import wait_for
 
 from cairn.export import Cluster, ray_job, shell_script
 from cairn.findings import InputError
@@ -50,7 +51,7 @@ def plan_of(image, code):
 
 
 @pytest.fixture
-def run_job(tmp_path, wait_for):
+def run_job(tmp_path):
     def run(plan):
         (log := tmp_path / "run.log").write_text("")
         job = DockerJob(Handle(secrets.token_hex(6), "test", tmp_path, [None], [log], [0]))

@@ -3,11 +3,11 @@
 import os
 import secrets
 import sys
-import time
 from pathlib import Path
 
 import psutil
 import pytest
+from fixtures.watching import wait_for
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -15,14 +15,6 @@ from cairn.plan import Mount, Node, Plan
 from cairn.runtimes.base import Handle
 from cairn.runtimes.local_job import LocalJob, exposure
 from cairn.runtimes.log_writer import redacted
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 60
-    while not (value := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-    return value
 
 
 class Bench:
