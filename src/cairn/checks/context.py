@@ -12,7 +12,7 @@ from cairn.findings import Finding, InputError, Severity
 from cairn.inputs.integrity import fetch_command
 from cairn.inputs.shape import Shape, shape_of
 from cairn.recipe import Recipe, model_config
-from cairn.recipe.models import is_on_hub
+from cairn.recipe.models import is_on_hub, model_field
 from cairn.sizes import GIB
 from cairn.stack import Stack
 
@@ -142,7 +142,7 @@ class CheckContext:
         return max(places, key=self.recipe.precedence_at, default=f"{self.recipe.file}:1")
 
     def model(self, role: str = "model") -> Setting:
-        key = role if role == "model" else f"models.{role}"
+        key = model_field(role)
         return Setting(self.recipe.all_models.get(role), key, self.recipe.origins.get(key, ""))
 
     def shape(self, role: str = "model") -> Shape | None:

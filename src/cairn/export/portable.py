@@ -18,7 +18,7 @@ from cairn.plan.environment import RAY_TOKEN, USUAL_SECRETS
 from cairn.plan.making import launch_settings, make_plan
 from cairn.plan.target import LaunchSettings
 from cairn.recipe import Recipe
-from cairn.recipe.models import run_reference, weights_folder, weights_path
+from cairn.recipe.models import model_field, run_reference, weights_folder, weights_path
 from cairn.stack import Stack
 from cairn.terminal import printable
 
@@ -75,7 +75,7 @@ def _refuse_bad_flags(name: str, image: str | None, secrets: Sequence[str]) -> N
 
 
 def model_place(recipe: Recipe, role: str) -> str:
-    return recipe.where(role if role == "model" else f"models.{role}")
+    return recipe.where(model_field(role))
 
 
 def model_elsewhere(where: str) -> InputError:

@@ -16,7 +16,7 @@ from typing import Any
 
 from cairn.files.writing import as_bytes, rewrite
 from cairn.findings import InputError, error
-from cairn.paths import display_path
+from cairn.paths import RUN_RECORD, display_path
 
 _STREAM_FOLDERS = (Path("/dev"), Path("/dev/fd"), Path("/proc/self/fd"))
 # Cairn knows its outputs by their first and last bytes, so also after a copy, and those of earlier releases.
@@ -66,7 +66,7 @@ def refuse_run_file(path: Path) -> None:
         return
     # The second form finds a run whose checkpoints are a link to another disk.
     for folder in (*_real(path).parents, *Path(os.path.abspath(path)).parents):  # noqa: PTH100
-        is_run = (folder / "run.json").is_file() and (folder / "recipe.yaml").is_file()
+        is_run = (folder / RUN_RECORD).is_file() and (folder / "recipe.yaml").is_file()
         if is_run and not _made_by_cairn(path, ("report", "export", "doctor")):
             message = f"This file belongs to the run {folder.name}, so it is not replaced."
             raise InputError(error("exists", message, display_path(path), "Name another file."))

@@ -15,6 +15,7 @@ from cairn.importing.draft import Draft
 from cairn.paths import DATA_PREFIX, display_path, expand_home
 from cairn.recipe import catalogue, data_file, weights_folder
 from cairn.recipe.layers import Entry
+from cairn.recipe.models import model_field
 
 CONTAINER_ROOT = f"{DATA_PREFIX}/"
 _HUB_ID = re.compile(r"(?!(?:models?|weights?|ckpts?|checkpoints?)/)\w[\w.-]*/\w[\w.-]*")
@@ -113,7 +114,7 @@ def place_model(draft: Draft, role: str, key: str, path: str, where: str) -> Non
         if draft.usable(key, path, where):
             draft.fail("cannot-evaluate", f"{key} names no model.", where, "Give one with --model.")
         return
-    draft.fields[role if role == "model" else f"models.{role}"] = Entry(name, where)
+    draft.fields[model_field(role)] = Entry(name, where)
     if name.startswith("local/") and _PLACEHOLDER.search(path):
         message = f"{key} is {draft.trace.shown(path)}, a placeholder that was never filled in."
         draft.fail("placeholder", message, where, "Give the model with --model." if role == "model" else "Fill it in.")

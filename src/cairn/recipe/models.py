@@ -12,10 +12,16 @@ from typing import Any
 
 from cairn.files import read_text, read_yaml
 from cairn.findings import InputError, error
+from cairn.paths import RUN_RECORD
 from cairn.recipe import catalogue
 
 _RUN = re.compile(r"run:([^@/]+)(?:@([0-9]{1,9}))?")
 _LONGEST_LINEAGE = 64
+
+
+def model_field(role: str) -> str:
+    """Return the recipe's field for a role of `Recipe.all_models`."""
+    return role if role == "model" else f"models.{role}"
 
 
 def run_reference(model: str) -> tuple[str, int | None] | None:
@@ -62,7 +68,7 @@ def base_model(model: str, root: Path | None) -> str:
 def is_tiny(model: str, root: Path | None) -> bool:
     """Tell whether a model is the checkpoint of a mock run that trained a generated one."""
     reference = run_reference(model)
-    if not (reference and root and (file := root / "runs" / reference[0] / "run.json").is_file()):
+    if not (reference and root and (file := root / "runs" / reference[0] / RUN_RECORD).is_file()):
         return False
     record = json.loads(file.read_bytes())
     return bool(record["mock"] and not record["options"].get("real_inputs"))

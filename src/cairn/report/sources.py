@@ -16,7 +16,7 @@ from cairn.metrics import Metrics
 from cairn.metrics.quantities import all_names
 from cairn.metrics.reading import read_file
 from cairn.metrics.tables import UNNAMED, split_runs
-from cairn.paths import expand_home
+from cairn.paths import RUN_RECORD, expand_home
 from cairn.runs import Run, find_run, up_to_date
 from cairn.runs.folder import named_runs
 from cairn.runs.log_metrics import run_metrics
@@ -25,7 +25,6 @@ from cairn.terminal import printable, say
 from cairn.verdict.arms import arms_of, is_seed, other_settings
 from cairn.verdict.source import Source
 
-_RECORD = "run.json"
 _MOST_ARMS = 12
 _RUN_FILE = re.compile(r"/(run\.log|node\d+\.log|metrics\.jsonl|work/metrics-\d+\.jsonl|tensorboard(/.*)?)$")
 
@@ -35,7 +34,7 @@ def _record_beside(path: Path) -> bytes:
     path = path.resolve()
     if not (found := _RUN_FILE.search(path.as_posix())):
         return b""
-    record = Path(path.as_posix()[: found.start()], _RECORD)
+    record = Path(path.as_posix()[: found.start()], RUN_RECORD)
     return record.read_bytes() if record.is_file() else b""
 
 
@@ -54,7 +53,7 @@ def _from_run(run: Run) -> Source:
 
 def load_source(name: str, root: Path) -> Source:
     path = expand_home(name)
-    is_run = path.name == _RECORD or (path / _RECORD).is_file()
+    is_run = path.name == RUN_RECORD or (path / RUN_RECORD).is_file()
     # A run's name may hold a dot.
     if name == "-" or (not is_run and (path.exists() or (path.suffix and not named_runs(name, root)))):
         return _from_file(path)

@@ -11,6 +11,7 @@ from cairn.host.readiness import account_findings, has_devices, no_device
 from cairn.inputs.integrity import input_findings
 from cairn.plan import ResolvedRun
 from cairn.plan.disk import checkpoint_need, free_bytes
+from cairn.recipe.models import model_field
 from cairn.runs.lineage import parent_runs
 from cairn.sizes import human_size
 
@@ -67,7 +68,7 @@ def _refuse_tiny_parents(run: ResolvedRun) -> None:
     for role, parent, _ in parent_runs(run.recipe, run.root):
         if run.options.reads_inputs and not parent.record.options.reads_inputs:
             message = f"{parent.short_name} was a mock run: its checkpoint is a tiny generated model."
-            where = run.recipe.where(role if role == "model" else f"models.{role}")
+            where = run.recipe.where(model_field(role))
             raise CairnError(
                 error("mock-model", message, where, "Name a run on real weights, or run with --mock alone.")
             )

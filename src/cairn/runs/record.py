@@ -11,7 +11,7 @@ from types import UnionType
 from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
 
 from cairn import __version__
-from cairn.files.text import decode, read_bytes, source_name
+from cairn.files.text import read_bytes
 from cairn.findings import Finding, InputError, error
 from cairn.recipe import Recipe
 from cairn.recipe.recipe import Precedence
@@ -202,9 +202,7 @@ def _build(kind: type[_Part], data: dict[str, Any]) -> _Part:
 
 def read_record(path: Path) -> Record:
     try:
-        raw = read_bytes(path, _MAX_RECORD_BYTES)
-        # Cairn writes ASCII, and guessing the encoding takes as long as parsing.
-        data = json.loads(raw if raw.isascii() else decode(raw, source_name(path)))
+        data = json.loads(read_bytes(path, _MAX_RECORD_BYTES))
         if data["version"] > RECORD_VERSION:
             message = f"This record has format version {data['version']}; this Cairn reads up to {RECORD_VERSION}."
             raise InputError(error("newer-format", message, str(path), "Upgrade Cairn."))

@@ -4,6 +4,7 @@ from typing import Any
 
 from cairn.paths import NODE_PACKAGE
 from cairn.recipe.aliases import parents
+from cairn.recipe.models import model_field
 from cairn.recipe.named_files import MODULE_PREFIX
 from cairn.recipe.outputs import WORK
 from cairn.trainers.base import Invocation, Paths
@@ -43,7 +44,7 @@ def _paths(settings: Settings, paths: Paths) -> dict[str, tuple[Any, str]]:
         found["critic.model.path"] = (paths.models["model"], "model")
     for role, path in paths.models.items():
         if key := model_key(settings, role):
-            found[key] = (path, role if role == "model" else f"models.{role}")
+            found[key] = (path, model_field(role))
     for split in ("train", "val"):
         # PPO wants both kinds of files, even when it never validates or never trains.
         if files := paths.data.get(split) or (() if settings.is_sft else next(iter(paths.data.values()))[:1]):

@@ -10,7 +10,7 @@ from typing import Any
 from cairn.findings import InputError, error, warning
 from cairn.inputs.integrity import fetch_command
 from cairn.recipe import model_config, weights_folder, weights_path
-from cairn.recipe.models import is_on_hub, is_tiny
+from cairn.recipe.models import is_on_hub, is_tiny, model_field
 from cairn.trainers.base import Change
 from cairn.trainers.tiny_model import VISION_FAMILIES, parts_of, tiny_config, tiny_sizes
 from cairn.trainers.verl.mock.devices import Topology
@@ -25,7 +25,7 @@ def describe_models(edits: Edits, root: Path | None, topology: Topology, positio
     sizes = tiny_sizes(topology.head_splits, topology.layer_splits, topology.expert_splits, positions)
     models: dict[str, dict[str, Any]] = {}
     for role, name in edits.original.all_models.items():
-        key = "model" if role == "model" else f"models.{role}"
+        key = model_field(role)
         if is_tiny(name, root):
             edits.changes.append(Change(key, name, name, "kept: that mock run's own tiny model"))
             continue
