@@ -24,7 +24,7 @@ def no_room():
 
 @pytest.mark.parametrize("linked", [False, True])
 def test_a_recipe_keeps_its_mode_owner_and_links(cairn, recipe, linked):
-    owner = (1234, 1235) if os.geteuid() == 0 else (os.geteuid(), os.getgroups()[-1])
+    owner = (1234, 1235) if os.geteuid() == 0 else (os.geteuid(), [os.getegid(), *os.getgroups()][-1])
     os.chown(recipe, *owner)
     recipe.chmod(0o640)
     if linked:

@@ -41,8 +41,9 @@ def test_the_commands_read_it_and_change_nothing(cairn, folder):
     assert all((folder / file.name).read_bytes() == file.read_bytes() for file in STORED.glob("*.*"))
 
 
-def test_a_replay_would_give_the_trainer_the_same_command(cairn, folder):
-    replay = cairn("replay", "last", "--plan", "--json")
+@pytest.mark.parametrize("env", [{}, {"DOCKER_HOST": "unix:///absent"}], ids=["as-it-is", "no-docker"])
+def test_a_replay_would_give_the_trainer_the_same_command(cairn, folder, env):
+    replay = cairn("replay", "last", "--plan", "--json", env=env)
     assert replay.returncode == 0
     assert [each for each in replay.json["differences"] if each["key"].startswith(("argv", "recipe"))] == []
     moved = {each["key"]: (each["was"], each["now"]) for each in replay.json["differences"]}

@@ -117,9 +117,15 @@ def _facts(record: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
 
 def _comparable(record: Mapping[str, Any]) -> dict[str, str]:
     """Replace the run's folder and id, the attempt's number and the data root, which show in many values."""
-    writable = [PurePosixPath(mount["target"]) for mount in record["mounts"] if not mount.get("read_only")]
-    names = {f"{run}/": "<data>/runs/<run>/" for run in writable[-1:]}
-    names |= {f"{run.parent.parent}/": "<data>/" for run in writable[-1:] if len(run.parts) > 3}
+    names: dict[str, str] = {}
+    for mount in [mount for mount in record["mounts"] if not mount.get("read_only")][-1:]:
+        run, folder = PurePosixPath(mount["target"]), f"{mount['source']}/"
+        # A container sees the run's code and the generated inputs elsewhere than a local run does.
+        inside = [each for each in record["mounts"] if each["source"].startswith(folder)]
+        names |= {each["target"]: f"{run}/{each['source'].removeprefix(folder)}" for each in inside}
+        names[f"{run}/"] = "<data>/runs/<run>/"
+        if len(run.parts) > 3:
+            names |= {f"{run.parent.parent}/": "<data>/", "<data>/cache/mock/<fixture>/": "<data>/"}
     facts = {key: _METRICS_FILE.sub("metrics-<attempt>.jsonl", value) for key, value in _facts(record)}
     facts = {key: _FIXTURE_FOLDER.sub("<fixture>", value) for key, value in facts.items()}
     for name, placeholder in {**names, record["id"]: "<run>"}.items():
