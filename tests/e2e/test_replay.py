@@ -18,7 +18,8 @@ def test_differences_name_a_cause_once_and_leave_out_the_runs_own_name(stored_ru
     records = [stored_run(settings=[f"{LR}={rate}"]).record for rate in (1, 2)]
     for record, rate in zip(records, (1, 2), strict=True):
         record.argv = ["python", f"{LR}={rate}", f"out=/data{rate}/runs/{record.id}/x", "--seed", str(rate)]
-        record.mounts = [{"target": f"/data{rate}/runs/{record.id}"}]
+        folder = f"/data{rate}/runs/{record.id}"
+        record.mounts = [{"source": folder, "target": folder, "read_only": False}]
         record.nodes = [{"facts": {"driver": f"25.{rate}"}, "device_ids": [0]}]
     records[1].packages = {"torch": "2.9.0"}
     assert {each.key: each.values for each in record_differences(list(map(asdict, records)))} == {
