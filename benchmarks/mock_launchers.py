@@ -28,8 +28,7 @@ def outcome_of(script, folder, flags):
     """Return how the launcher's mock run ended, and why."""
     arguments = [f"--arg={word}" for word in ARGUMENTS] if "<nproc_per_node> <save_path>" in read_text(script) else []
     recipe = folder / f"{script.parent.name}-{script.stem}.yaml"
-    importing = [sys.executable, "-m", "cairn", "import", script, "--out", recipe, "--json", *arguments]
-    result = json.loads(subprocess.run(importing, capture_output=True, text=True).stdout)
+    result = cairn("import", script, "--out", recipe, *arguments)
     if not any(finding["severity"] == "error" for finding in result["findings"]):
         result = cairn("run", recipe, "--mock", "--mock-nodes", "1", "--quiet", *flags)
     errors = [finding for finding in result["findings"] if finding["severity"] == "error"]

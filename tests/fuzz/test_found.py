@@ -23,7 +23,7 @@ FOUND = {
 
 
 @pytest.mark.parametrize(("name", "text", "outcome"), FOUND.values(), ids=FOUND)
-def test_a_slow_input_now_ends_soon(name, text, outcome, tmp_path, monkeypatch):
+def test_an_input_that_could_be_slow_ends_soon(name, text, outcome, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert attempt(TARGETS[name].read, text.encode()) == outcome
 

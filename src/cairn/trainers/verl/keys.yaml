@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=../../../../schema/verl-keys.schema.json
-# What verl's wheels do not say of themselves. The JSON tables beside this file are made by `cairn tables`.
+# What verl's wheels do not say of themselves. The files in tables/ are made by `cairn tables`.
 version: 1
 
 # The setting that an entry's `backend` is compared with.
