@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=../schema/stacks.schema.json
-# The compatibility matrix. docs/extending.md explains every key. After a change, run `invoke lock`.
+# The compatibility matrix. docs/extending.md explains every key. After a change, run `cairn lock`.
 version: 1
 
 archs: [aarch64, x86_64]

@@ -3,7 +3,6 @@
 import functools
 import re
 import runpy
-from pathlib import Path
 
 from cairn.cli.program import collect
 from cairn.explain.entries import FOLDER, defect_entries, entries, failure_entries, written_entries
@@ -14,7 +13,6 @@ from cairn.trainers.verl.programs import SFT
 from cairn.trainers.verl.release import backends, known_releases, load_release
 from cairn.verdict import health
 
-ROOT = Path(__file__).parents[2]
 GENERATOR = runpy.run_path(str(ROOT / "tools/make_reference.py"))
 SOURCE = runpy.run_path(str(ROOT / "tools/source_names.py"))
 VARIABLES = {name for section in GENERATOR["VARIABLES"] for name in section["variables"]}

@@ -5,7 +5,7 @@ import shutil
 from statistics import mean
 
 import pytest
-from fixtures.mocked import ACTOR, CRITERIA, DAPO, ROLLOUT, STARTER, Mocked
+from fixtures.mocked import ACTOR, CRITERIA, DAPO, ROLLOUT, STARTER, Mocked, repeatable
 
 pytestmark = [pytest.mark.trainer, pytest.mark.docker]
 
@@ -13,8 +13,8 @@ REWARD = "critic/score/mean"
 
 
 def numbers(step):
-    """All but times, memory and what only the last step has."""
-    return {name: value for name, value in step.items() if not any(w in name for w in ("timing", "perf/", "val-"))}
+    """All that repeats, but what only the last step has."""
+    return {name: value for name, value in repeatable(step).items() if "val-" not in name}
 
 
 def own_recipe(folder, reward, text="", parent=DAPO):

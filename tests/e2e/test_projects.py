@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from fixtures.mocked import repeatable
 
 from cairn import api
 
@@ -35,10 +36,7 @@ def passed(cairn, *words, **options):
 
 
 def numbers(run):
-    steps = api.read_metrics(run).values()
-    return [
-        {key: value for key, value in step.items() if not any(w in key for w in ("timing", "perf/"))} for step in steps
-    ]
+    return [repeatable(step) for step in api.read_metrics(run).values()]
 
 
 def test_a_project_runs_from_its_recipe_and_replays_elsewhere_with_the_same_metrics(cairn, project, tmp_path):

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import psutil
 import pytest
+from fixtures.mocked import repeatable
 from fixtures.watching import wait_for
 
 from cairn.files import Document, validate
@@ -175,6 +176,6 @@ def test_a_run_is_replayed_on_its_own_lock_after_the_row_has_moved(cairn, docker
 
     def numbers(run):
         steps = cairn("metrics", run.json["dir"], "--json").json["steps"]
-        return [{k: v for k, v in step["metrics"].items() if "timing" not in k and "perf/" not in k} for step in steps]
+        return [repeatable(step["metrics"]) for step in steps]
 
     assert numbers(again) == numbers(first) and len(numbers(first)) == 2

@@ -3,6 +3,7 @@ import shutil
 from dataclasses import asdict
 
 import pytest
+from fixtures.mocked import repeatable
 
 from cairn.metrics import read_metrics
 from cairn.run_options import RunOptions
@@ -11,7 +12,6 @@ from cairn.runs.replay import replay_options
 from cairn.verdict.differences import ABSENT, record_differences
 
 LR = "actor_rollout_ref.actor.optim.lr"
-TIMINGS = ("timing", "perf/")
 
 
 def test_differences_name_a_cause_once_and_leave_out_the_runs_own_name(stored_run):
@@ -73,10 +73,7 @@ def test_a_damaged_record_is_refused(cairn, stored_run):
 
 def learnt(folder):
     metrics = read_metrics(f"{folder}/metrics.jsonl")
-    return {
-        step: {name: value for name, value in values.items() if not any(part in name for part in TIMINGS)}
-        for step, values in metrics.items()
-    }
+    return {step: repeatable(values) for step, values in metrics.items()}
 
 
 def passed(result):

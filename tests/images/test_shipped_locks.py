@@ -26,7 +26,7 @@ def test_the_locks_fit_their_schema():
 @every_stack
 def test_the_lock_is_current_and_holds_the_row_s_versions(stack):
     lock = load_lock(stack)
-    assert lock.inputs == lock_inputs(stack), "run `invoke lock`"
+    assert lock.inputs == lock_inputs(stack), "run `cairn lock`"
     assert lock.text() == lock_path(stack).read_text()
     for chip in ("a2", "a3"):
         packages = lock.for_image(chip, mock=False)
