@@ -4,6 +4,8 @@ import functools
 import re
 import runpy
 
+from fixtures.pages import ROOT
+
 from cairn.cli.program import collect
 from cairn.explain.entries import FOLDER, defect_entries, entries, failure_entries, written_entries
 from cairn.files import read_yaml, validate

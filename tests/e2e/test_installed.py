@@ -53,7 +53,7 @@ def test_the_tutorial_passes(source, tmp_path):
         uv("build", "--wheel", "--out-dir", tmp_path, ROOT)
         env["SOURCE"] = next(tmp_path.glob("*.whl")).as_uri()
     else:
-        env |= {"SOURCE": f"git+{ROOT.as_uri()}", "DOCKER_HOST": f"unix://{tmp_path}/absent"}
+        env |= {"SOURCE": f"git+file://localhost{ROOT}", "DOCKER_HOST": f"unix://{tmp_path}/absent"}
     installing = blocks(page, "sh")[0].replace("$HOME", str(folder))
     assert_shown(type_in(f"set -e\n{installing}export -p > ../exported", folder, env), "")
 

@@ -13,7 +13,7 @@ SPLITS = st.sampled_from([1, 2, 4])
 def test_a_tiny_model_keeps_its_parts_and_splits_as_asked(name, heads, layers, experts):
     real = catalogue.models()[name]["config"]
     tiny = tiny_config(real, tiny_sizes(heads, layers, experts, 100))
-    shape = shape_of(name, tiny)
+    shape = shape_of(name, tiny | {"vocab_size": 288})  # the tokenizer decides that
     assert (tiny["model_type"], parts_of(tiny)) == (real["model_type"], parts_of(real))
     assert (shape.kv_heads % heads, shape.layers % layers, shape.experts % experts) == (0, 0, 0)
     assert shape.layer_parameters < 2_000_000
