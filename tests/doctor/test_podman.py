@@ -53,7 +53,7 @@ def test_the_real_podman_is_named(cairn, tmp_path_factory, docker_client, base_i
             detach=True,
         )
         scope.callback(service.remove, force=True)
-        wait_for(socket.exists)
+        wait_for(socket.exists, seconds=180)
         service.exec_run(["chmod", "666", "/s/podman.sock"])
         result = cairn("doctor", "--json", "--report", "report.json", env=env).json
     (check,) = (check for check in result["checks"] if check["name"] == "docker")

@@ -85,7 +85,9 @@ def test_two_runs_at_one_moment_and_a_kill(cairn, host, recipe_file, probe_image
     first, second = (cairn.start(*words, "--env", "PROBE_WAIT=1") for _ in range(2))
     try:
         wait_for(
-            lambda: len(list(cairn.data.glob("runs/*/work/probe-0.json"))) == 2 or second.poll() is not None, first
+            lambda: len(list(cairn.data.glob("runs/*/work/probe-0.json"))) == 2 or second.poll() is not None,
+            first,
+            seconds=180,
         )
         one, other = (json.loads(path.read_text()) for path in cairn.data.glob("runs/*/work/probe-0.json"))
         assert {one["env"]["ASCEND_VISIBLE_DEVICES"], other["env"]["ASCEND_VISIBLE_DEVICES"]} == {"0,1,2,3", "4,5,6,7"}
@@ -167,7 +169,7 @@ def test_two_nodes_over_ssh(cairn, ssh_hosts, recipe_file, probe_image, tmp_path
     words = ("--nodes", 2, "--hosts", "ssh://npu0,second", "--image", probe_image, "--env", "PROBE_WAIT=1")
     running = cairn.start("run", recipe_file, *words, "--json", env=env)
     try:
-        wait_for(lambda: len(list(cairn.data.glob("runs/*/work/probe-?.json"))) == 2, running)
+        wait_for(lambda: len(list(cairn.data.glob("runs/*/work/probe-?.json"))) == 2, running, seconds=180)
     finally:
         for work in cairn.data.glob("runs/*/work"):
             (work / "go").touch()

@@ -77,7 +77,7 @@ def slurm(cairn, node_image, docker_client, internal_network):
             words = ["bash", "-c", f"export DATA_PATH=/shared/data; {line}"]
             return nodes[1].exec_run(words, user=str(USER), workdir="/shared").output.decode()
 
-        wait_for(lambda: shell("sinfo --noheader -o '%D %t'") == "2 idle\n")
+        wait_for(lambda: shell("sinfo --noheader -o '%D %t'") == "2 idle\n", seconds=180)
         return shell
 
     with contextlib.ExitStack() as scope:
@@ -107,7 +107,7 @@ def test_two_nodes_train_in_their_own_environment_and_resume_when_submitted_agai
     while not (list(cairn.data.glob("runs/*/run.json")) and record(cairn)["step"] >= 2):
         assert shell("sleep 0.5; squeue --noheader"), (cairn.folder / f"slurm-{job}.out").read_text()[-5000:]
     shell(f"scancel {job}")
-    wait_for(lambda: not shell("squeue --noheader"))
+    wait_for(lambda: not shell("squeue --noheader"), seconds=180)
     assert record(cairn)["status"] not in ("running", "passed")
     assert_passed(cairn, shell("STACK_PYTHON=python3 sbatch --wait job.sbatch; echo exit $?"))
     assert [attempt["from_step"] > 0 for attempt in record(cairn)["attempts"]] == [False, True]

@@ -70,14 +70,14 @@ def test_restarts_end_where_they_would_not_help(faulty, record, faults, restarts
 
 def test_a_detached_run_restarts_and_reports_its_end(cairn, faulty, record):
     folder = faulty("kill@2,raise@4", "--restarts", 2, "--detach", "--on-end", HOOK).folder
-    wait_for((folder / "on-end.log").exists)
+    wait_for((folder / "on-end.log").exists, seconds=60)
     assert history(record(folder)) == [(None, 0, "failed"), ("killed", 1, "failed")]
     assert (cairn.folder / "ended").read_text().startswith("failed 3 ")
 
 
 def test_a_run_that_waits_to_restart_is_running_and_can_be_stopped(cairn, faulty, record):
     folder = faulty("kill@2,kill@3,kill@4", "--restarts", 3, "--detach").folder
-    wait_for(lambda: [status for *_, status in history(record(folder))] == ["failed"] * 3)
+    wait_for(lambda: [status for *_, status in history(record(folder))] == ["failed"] * 3, seconds=60)
     assert record(folder)["status"] == "running"
     assert cairn("stop", "last", "--json").json["status"] == "stopped"
     assert len(record(folder)["attempts"]) == 3

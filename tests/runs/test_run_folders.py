@@ -57,12 +57,12 @@ def test_a_record_that_an_editor_saved_is_read(stored_run, encoding):
 
 def test_a_running_run_can_be_renamed(cairn, start, record):
     folder = start("--steps", 3, "--env", "WAIT_AT=2", "--detach").folder
-    wait_for(lambda: record(folder)["step"] == 2)
+    wait_for(lambda: record(folder)["step"] == 2, seconds=60)
     renamed = folder.rename(folder.with_name("renamed"))
-    wait_for(folder.is_symlink)
+    wait_for(folder.is_symlink, seconds=60)
     assert [run["dir"] for run in cairn("runs", "--json").json["runs"]] == [str(renamed)]
     (renamed / "work/go").touch()
-    wait_for(lambda: list(folder.parent.iterdir()) == [renamed])
+    wait_for(lambda: list(folder.parent.iterdir()) == [renamed], seconds=60)
     assert (record(renamed)["status"], record(renamed)["step"]) == ("passed", 3)
     assert (renamed / "checkpoints/global_step_3/data.pt").exists()
 

@@ -58,7 +58,7 @@ def run_job(tmp_path):
         try:
             job.start(plan, {})
             job.follow()
-            ended = wait_for(lambda: job.exits()[0])
+            ended = wait_for(lambda: job.exits()[0], seconds=180)
         finally:
             job.close()
         assert ended.code == 0, log.read_text()

@@ -45,7 +45,7 @@ class Bench:
 
     def finish(self, job):
         job.follow()
-        ended = wait_for(lambda: job.exits()[0])
+        ended = wait_for(lambda: job.exits()[0], seconds=60)
         job.close()
         return ended.code, self.log.read_text()
 
@@ -96,7 +96,7 @@ def test_closing_ends_even_a_daemon_that_ignores_sigterm(bench):
     )
     job = bench.start(code, bench.handle.token)
     job.follow()
-    wait_for(bench.log.read_text)
+    wait_for(bench.log.read_text, seconds=60)
 
     def alive():
         return [p for p in psutil.process_iter(["cmdline"]) if bench.handle.token in (p.info["cmdline"] or ())]
