@@ -100,8 +100,9 @@ class Expander(ABC):
             return plain(self.text(index)) if index else 0
         if not is_known(text := plain(self.arithmetic(index))):
             return text
-        end = max((key + 1 for key in variable.items if isinstance(key, int)), default=0)
-        return int(text) if int(text) >= 0 else int(text) + end
+        if (number := int(text)) >= 0:
+            return number
+        return number + max((key + 1 for key in variable.items if isinstance(key, int)), default=0)
 
     def separators(self) -> tuple[str, str]:
         """Return the blanks of IFS, and a pattern for what stands between two fields."""

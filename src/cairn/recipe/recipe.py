@@ -160,9 +160,6 @@ class Recipe:
             precedence={**self.precedence, **dict.fromkeys(changed, Precedence.CAIRN)},
         )
 
-    def _section(self, name: str) -> dict[str, Any]:
-        return {key.partition(".")[2]: value for key, value in self.flat().items() if key.startswith(f"{name}.")}
-
     def flat(self) -> dict[str, Any]:
         flat = {"stack.trainer": self.trainer, "stack.cann": self.cann}
         flat |= {"stack.version": self.trainer_version} if self.trainer_version else {}
@@ -181,6 +178,7 @@ class Recipe:
 
     def to_yaml(self) -> str:
         """Make a stand-alone recipe document, which expects its files where a run's folder has them."""
+        flat = self.flat()
         copies = {file: f"{CODE}/{place}" for file, place in self.places.items()}
         settings = dict(self.settings) | {key: copies[file] for key, file in self.named_files.items() if file in copies}
         reward = self.reward and {
@@ -191,12 +189,12 @@ class Recipe:
             "version": RECIPE_VERSION,
             "description": self.description,
             "source": self.source,
-            "stack": self._section("stack"),
-            "hardware": self._section("hardware"),
+            "stack": _section(flat, "stack"),
+            "hardware": _section(flat, "hardware"),
             "entry": self.entry,
             "model": self.model,
             "models": dict(self.models),
-            "data": self._section("data"),
+            "data": _section(flat, "data"),
             "reward": reward,
             "code": [f"{CODE}/{root.name}" for root in self.code],
             "packages": list(self.packages),
@@ -212,3 +210,7 @@ class Recipe:
             "expect": dict(self.expect),
         }
         return dump_yaml({key: value for key, value in data.items() if value})
+
+
+def _section(flat: Mapping[str, Any], name: str) -> dict[str, Any]:
+    return {key.partition(".")[2]: value for key, value in flat.items() if key.startswith(f"{name}.")}
