@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cairn.findings import InputError
+from cairn.paths import RUN_RECORD
 from cairn.recipe import Overrides, Recipe, find_recipe, load_recipe
-from cairn.runs.folder import RECIPE, RECORD
+from cairn.runs.folder import RECIPE
 from cairn.runs.replay import open_record, record_file
 
 
@@ -28,8 +29,8 @@ def _record_file(name: str, root: Path) -> Path | None:
             return record_file(name, root)
         except (InputError, OSError, ValueError):
             raise no_recipe from None
-    if path.name == RECIPE and path.with_name(RECORD).is_file():
-        return path.with_name(RECORD)
+    if path.name == RECIPE and path.with_name(RUN_RECORD).is_file():
+        return path.with_name(RUN_RECORD)
     return path if path.suffix == ".json" and b'"attempts"' in path.read_bytes() else None
 
 

@@ -12,7 +12,8 @@ from typing import NoReturn, TypeVar
 
 from cairn.findings import CairnError
 from cairn.host.reservation import when_queued
-from cairn.runs.folder import RECORD, Run, open_run
+from cairn.paths import RUN_RECORD
+from cairn.runs.folder import Run, open_run
 from cairn.terminal import print_findings
 
 WAIT_LOG = "waiting.log"
@@ -53,7 +54,7 @@ def leaving_when_queued(start: Callable[[], _Value], in_child: Callable[[], None
 
     def leave(folder: Path) -> None:
         (folder / WAIT_LOG).touch()
-        shutil.copymode(folder / RECORD, folder / WAIT_LOG)
+        shutil.copymode(folder / RUN_RECORD, folder / WAIT_LOG)
         if child := fork_away(folder / WAIT_LOG):  # it inherits the run's locks, and so its place
             run = open_run(folder)
             run.hand_to(child)

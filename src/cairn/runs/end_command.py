@@ -7,8 +7,8 @@ import os
 import shutil
 import subprocess
 
-from cairn.paths import display_path
-from cairn.runs.folder import RECORD, Run
+from cairn.paths import RUN_RECORD, display_path
+from cairn.runs.folder import Run
 from cairn.runs.restart_policy import cause_of
 from cairn.secrets import mask_finding
 from cairn.terminal import printable, say
@@ -40,5 +40,5 @@ def run_end_command(run: Run, command: str) -> None:
     if ended.returncode:
         say(printable(f"The --on-end command ended with exit code {ended.returncode}: see {display_path(output)}"))
     with contextlib.suppress(OSError), output.open("ab") as file:
-        shutil.copymode(run.folder / RECORD, output)
+        shutil.copymode(run.folder / RUN_RECORD, output)
         file.write(ended.stdout + f"cairn: --on-end ended with exit code {ended.returncode}\n".encode())

@@ -23,7 +23,7 @@ from cairn.runs.record import Record, read_record, settings_text
 if TYPE_CHECKING:
     from cairn.trainers.base import Checkpoint, Trainer
 
-RECORD, RECIPE, LOG, METRICS = RUN_RECORD, "recipe.yaml", "run.log", "metrics.jsonl"
+RECIPE, LOG, METRICS = "recipe.yaml", "run.log", "metrics.jsonl"
 _BALLAST, _BALLAST_BYTES = ".ballast", 1 << 20
 _SHORTEST_PART = 3  # of an id
 _MOST_CHOICES, _MOST_SUGGESTED_FROM = 16, 500
@@ -110,10 +110,10 @@ class Run:
 
     def save(self) -> None:
         self.follow_rename()
-        write_atomically(self.folder / RECORD, self.record.to_text())
+        write_atomically(self.folder / RUN_RECORD, self.record.to_text())
 
     def reload(self) -> None:
-        self.record = read_record(self.folder / RECORD)
+        self.record = read_record(self.folder / RUN_RECORD)
 
     def create_layout(self) -> None:
         from cairn.plan.run_folder import run_folder_layout
@@ -184,7 +184,7 @@ class Run:
 
 
 def open_run(folder: Path) -> Run:
-    return Run(folder.resolve(), read_record(folder / RECORD))
+    return Run(folder.resolve(), read_record(folder / RUN_RECORD))
 
 
 def age_order(run: Run) -> tuple[float, float]:
@@ -203,7 +203,7 @@ def _run_folders(root: Path) -> list[Path]:
     with os.scandir(home) as entries:
         names = sorted((entry.name, entry.is_symlink()) for entry in entries if not entry.name.startswith("."))
     folders = dict.fromkeys((home / name).resolve() if is_link else home / name for name, is_link in names)
-    return [folder for folder in folders if os.path.isfile(f"{folder}/{RECORD}")]  # noqa: PTH113 - never raises
+    return [folder for folder in folders if os.path.isfile(f"{folder}/{RUN_RECORD}")]  # noqa: PTH113 - never raises
 
 
 def _called(word: str, folders: Iterable[Path]) -> list[Run]:
@@ -212,7 +212,7 @@ def _called(word: str, folders: Iterable[Path]) -> list[Run]:
     runs = []
     for folder in folders:
         with contextlib.suppress(OSError, InputError):
-            text = (folder / RECORD).read_bytes()
+            text = (folder / RUN_RECORD).read_bytes()
             if any(spelling in text for spelling in quoted):
                 runs.append(open_run(folder))
     return sorted((run for run in runs if word in (run.id, run.record.options.name)), key=age_order)
@@ -221,7 +221,7 @@ def _called(word: str, folders: Iterable[Path]) -> list[Run]:
 def _newest(folders: Iterable[Path]) -> Path:
     ages: dict[Path, tuple[float, float]] = {}
     latest = 0.0
-    for written, folder in sorted(((_modified(folder / RECORD), folder) for folder in folders), reverse=True):
+    for written, folder in sorted(((_modified(folder / RUN_RECORD), folder) for folder in folders), reverse=True):
         if written + _CLOCK_SKEW_SECONDS < latest:  # no run began after its record was last written
             break
         try:
@@ -243,8 +243,8 @@ def _ambiguous(message: str, choices: Sequence[str], fix: str = "Name one by its
 def locate_run(name: str | Path, root: Path) -> Path:
     """Find the folder that a path, a folder's name, `last`, an id, a --name or else a part of an id stands for."""
     given, word = expand_home(name), str(name)
-    for folder in (given, given.parent if given.name == RECORD else given, root / "runs" / given):
-        if (folder / RECORD).is_file():
+    for folder in (given, given.parent if given.name == RUN_RECORD else given, root / "runs" / given):
+        if (folder / RUN_RECORD).is_file():
             return folder
     folders = _run_folders(root)
     if word == "last" and folders:
@@ -276,7 +276,7 @@ def each_run(root: Path, unreadable: list[Finding]) -> Iterator[Run]:
     """Open the runs under a root one by one. Each folder that cannot be read adds a warning to `unreadable`."""
     for folder in _run_folders(root):
         try:
-            yield Run(folder, read_record(folder / RECORD))
+            yield Run(folder, read_record(folder / RUN_RECORD))
         except InputError as problem:
             unreadable += [warning(f.code, f.message, f.where, f.fix) for f in problem.findings]
 

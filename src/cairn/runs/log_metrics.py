@@ -12,8 +12,8 @@ from cairn.findings import CairnError, InputError, error
 from cairn.metrics import Metrics, parse_line, read_metrics
 from cairn.metrics.history import Steps, counts_updates, is_training, last_step
 from cairn.metrics.lines import json_step
-from cairn.paths import display_path
-from cairn.runs.folder import METRICS, RECORD, Run
+from cairn.paths import RUN_RECORD, display_path
+from cairn.runs.folder import METRICS, Run
 from cairn.runs.record import Attempt
 from cairn.terminal import printable, say
 
@@ -126,4 +126,4 @@ def run_metrics(run: Run) -> Steps:
 
 def store_metrics(run: Run, metrics: Steps) -> None:
     write_atomically(run.folder / METRICS, metrics_text(metrics, mock=run.record.mock))
-    shutil.copymode(run.folder / RECORD, run.folder / METRICS)
+    shutil.copymode(run.folder / RUN_RECORD, run.folder / METRICS)

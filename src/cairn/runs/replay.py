@@ -16,11 +16,11 @@ from cairn.files import Document, validate
 from cairn.findings import CairnError, Finding, InputError, MachineError, error
 from cairn.host.probe import HostInfo
 from cairn.host.reservation import machines_of
-from cairn.paths import display_path, expand_home
+from cairn.paths import RUN_RECORD, display_path, expand_home
 from cairn.plan import LaunchTarget, ResolvedRun, make_plan, resolve
 from cairn.recipe import Recipe, stack_for
 from cairn.run_options import RunOptions
-from cairn.runs.folder import RECORD, Run, locate_run
+from cairn.runs.folder import Run, locate_run
 from cairn.runs.kept_code import changed_originals, require_own_copy
 from cairn.runs.kept_stack import trusted_stack
 from cairn.runs.lifecycle import Launched, Supervision, launch
@@ -40,7 +40,7 @@ _HARMLESS = ("host", "options.hosts", "options.device_ids", "options.secrets", "
 
 def record_file(name: str, root: Path) -> Path:
     path = expand_home(name)
-    return path if path.is_file() else locate_run(name, root) / RECORD
+    return path if path.is_file() else locate_run(name, root) / RUN_RECORD
 
 
 def open_record(path: Path) -> Run:
@@ -157,7 +157,7 @@ class Replay:
 
     def _stack(self, recipe: Recipe) -> Stack:
         # A record under another name is not that folder's run.
-        return trusted_stack(self.run, recipe) if self.file.name == RECORD else stack_for(recipe)
+        return trusted_stack(self.run, recipe) if self.file.name == RUN_RECORD else stack_for(recipe)
 
     def _note(self, resolved: ResolvedRun, current: Record, *, started: bool) -> None:
         past = self.run.record if started else replace(self.run.record, env={})

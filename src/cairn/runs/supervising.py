@@ -16,8 +16,9 @@ from datetime import datetime, timezone
 
 from cairn.findings import CairnError, Finding, MachineError, error, has_errors, warning
 from cairn.metrics.history import last_step
+from cairn.paths import RUN_RECORD
 from cairn.runs import judging
-from cairn.runs.folder import RECORD, Run
+from cairn.runs.folder import Run
 from cairn.runs.log_metrics import collect_metrics, store_metrics
 from cairn.runs.preflight import forced_past
 from cairn.runs.record import Status, now
@@ -196,7 +197,7 @@ def take_over(
         run.reload()
         if run.record.status != "running":
             return []
-        written = max(path.stat().st_mtime for path in (run.folder / RECORD, *run.logs()))
+        written = max(path.stat().st_mtime for path in (run.folder / RUN_RECORD, *run.logs()))
         message = f"The run was started on {host}, and last wrote {(time.time() - written) / 60:.0f} min ago."
         fix = "Stop it there. If that machine or pod is gone, add --force to take the run over."
         refusal = error("other-host", message, str(run.folder), fix)
